@@ -1,0 +1,180 @@
+//! The other kinds, deletion, TTLs, many namespaces and the commands, each at two sizes.
+
+use std::collections::HashSet;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::ensure;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::rig::{LONG, Rig};
+use super::{Figures, Subject, millis};
+use crate::api::{APPLICATIONS, CLUSTERS, HISTORY_SERVERS, Kind, PODS, SCHEDULES};
+use crate::fixtures::{self, with};
+use crate::process::Process;
+use crate::{text, until};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Kinds {
+    #[arg(long, value_delimiter = ',', default_value = "20,200")]
+    pub sizes: Vec<usize>,
+}
+
+struct Timer<'a> {
+    rig: &'a Rig,
+    operator: &'a Process,
+    figures: &'a mut Figures,
+    size: usize,
+}
+
+impl Kinds {
+    pub async fn run(&self, subject: &Subject) -> anyhow::Result<Figures> {
+        let (rig, mut figures) = (Rig::start(subject).await?, Figures::default());
+        for &size in &self.sizes {
+            let (namespace, mut operator) = (format!("size-{size}"), subject.start(&rig.plane)?);
+            let api = rig.api.new_namespace(&namespace).await?;
+            let create = async |make: &dyn Fn(&str) -> Value| {
+                Ok(rig.create_all((0..size).map(|index| (namespace.clone(), make(&format!("x-{index}"))))).await?)
+            };
+            let delete = async |kind| Ok(api.delete(kind, "", &json!({})).await.map(drop)?);
+            let mut timer = Timer { rig: &rig, operator: &operator, figures: &mut figures, size };
+
+            timer
+                .time(
+                    "clusters created",
+                    CLUSTERS,
+                    |it, _| fixtures::state(it) == "RunningHealthy",
+                    create(&|name| fixtures::cluster(name, 2)),
+                )
+                .await?;
+            timer
+                .time(
+                    "history servers created",
+                    HISTORY_SERVERS,
+                    |it, _| it["status"].is_object(),
+                    create(&fixtures::history_server),
+                )
+                .await?;
+            let every_second = |name: &str| {
+                let held = with(fixtures::application(""), json!({"spec": {"suspend": true}}));
+                with(fixtures::schedule(name, "@every 1s", &held), json!({"spec": {"concurrencyPolicy": "Forbid"}}))
+            };
+            timer
+                .time("schedules ticked", SCHEDULES, |it, _| it["status"]["lastRun"].is_object(), create(&every_second))
+                .await?;
+            delete(SCHEDULES).await?;
+            let brief = |name: &str| {
+                with(
+                    fixtures::timed_application(name, 0, 0),
+                    json!({"spec": {"applicationTolerations": {"ttlAfterStopMillis": 0}}}),
+                )
+            };
+            timer
+                .time(
+                    "applications run and expired",
+                    APPLICATIONS,
+                    |it, is_gone| is_gone && fixtures::is_finished(it),
+                    create(&brief),
+                )
+                .await?;
+            timer
+                .time(
+                    "applications started",
+                    APPLICATIONS,
+                    |it, _| fixtures::state(it) == "RunningHealthy",
+                    create(&fixtures::application),
+                )
+                .await?;
+            commands(subject, &rig, &namespace, size, timer.figures)?;
+            timer.time("running applications deleted", PODS, |_, is_gone| is_gone, delete(APPLICATIONS)).await?;
+            for kind in [CLUSTERS, HISTORY_SERVERS] {
+                delete(kind).await?;
+            }
+            operator.signal(crate::process::Signal::TERM);
+            operator.exited(LONG).await?;
+            listed_namespaces(subject, &rig, size, &mut figures).await?;
+        }
+        Ok(figures)
+    }
+}
+
+impl Timer<'_> {
+    /// Times `action`, until `size` objects of `kind` have been seen done.
+    async fn time(
+        &mut self,
+        what: &str,
+        kind: Kind,
+        is_done: fn(&Value, bool) -> bool,
+        action: impl Future<Output = anyhow::Result<()>>,
+    ) -> anyhow::Result<()> {
+        self.rig.quiet().await?;
+        let done = Arc::new(Mutex::new(HashSet::new()));
+        let seen = done.clone();
+        let see = move |object: &Value, is_gone| {
+            seen.lock().extend(is_done(object, is_gone).then(|| text(&object["metadata"]["uid"]).to_owned()))
+        };
+        let _watch = self.rig.api.within(&format!("size-{}", self.size)).follow(kind, "", see).await;
+        let (began, cpu) = (Instant::now(), self.operator.cpu());
+        action.await?;
+        until(what, LONG, async || (done.lock().len() >= self.size).then_some(())).await?;
+        self.figures.add(format!("{} {what}, ms", self.size), millis(began.elapsed()));
+        self.figures.add("  operator CPU for each, ms", millis(self.operator.cpu() - cpu) / self.size as f64);
+        Ok(())
+    }
+}
+
+/// An install that lists its namespaces has watches for each.
+async fn listed_namespaces(subject: &Subject, rig: &Rig, size: usize, figures: &mut Figures) -> anyhow::Result<()> {
+    let namespaces: Vec<_> = (0..size).map(|index| format!("team-{size}-{index}")).collect();
+    for namespace in &namespaces {
+        rig.api.new_namespace(namespace).await?;
+    }
+    let finished = rig.finished();
+    rig.create_all(namespaces.iter().map(|namespace| (namespace.clone(), fixtures::timed_application("app", 0, 0))))
+        .await?;
+    rig.quiet().await?;
+    let (began, mut replica) = (
+        Instant::now(),
+        subject.install().set("watchedNamespaces", namespaces.join(",")).start(&rig.plane.kubeconfig("operator")?)?,
+    );
+    until("a life has ended in each namespace", LONG, async || (rig.finished() >= finished + size).then_some(()))
+        .await?;
+    figures.add(format!("{size} listed namespaces: start to a life in each, ms"), millis(began.elapsed()));
+    figures.add("  peak memory, MiB", replica.process.peak_mib());
+    replica.stop().await
+}
+
+/// Times each command that needs a cluster, as the best of three.
+pub(super) fn commands(
+    subject: &Subject,
+    rig: &Rig,
+    namespace: &str,
+    size: usize,
+    figures: &mut Figures,
+) -> anyhow::Result<()> {
+    let name = if namespace == "footprint" { "app-0" } else { "x-0" };
+    for line in [
+        format!("why {name} -n {namespace}"),
+        "shards -A".into(),
+        format!("rollout track=canary --percent 10 --dry-run -n {namespace}"),
+    ] {
+        let mut best = f64::MAX;
+        for _ in 0..3 {
+            let began = Instant::now();
+            let output = Command::new(&subject.binary)
+                .args(line.split(' '))
+                .env("KUBECONFIG", rig.plane.kubeconfig("admin")?)
+                .output()?;
+            ensure!(
+                output.status.code().is_some_and(|code| code < 2),
+                "{line}: {}",
+                String::from_utf8_lossy(&output.stderr)
+            );
+            best = best.min(millis(began.elapsed()));
+        }
+        figures.add(format!("{size} applications: firesteel {}, ms", line.split(' ').next().unwrap_or_default()), best);
+    }
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! Labels and annotations. Users, Spark or Apache's operator read each of them, so none may change.
+
+// Labels shared with Spark and with Apache's operator.
+pub const APPLICATION: &str = "spark.operator/spark-app-name";
+pub const CLUSTER: &str = "spark.operator/spark-cluster-name";
+pub const OPERATOR: &str = "spark.operator/name";
+pub const SENTINEL: &str = "spark.operator/sentinel";
+pub const ROLE: &str = "spark-role";
+pub const SPARK_VERSION: &str = "spark-version";
+
+// Labels that name the owner of a child.
+pub const HISTORY_SERVER: &str = "firesteel.dev/history-server-name";
+pub const SCHEDULE: &str = "firesteel.dev/schedule";
+/// The slot of a run's schedule. The run's own name gives it another.
+pub const SCHEDULE_SLOT: &str = "firesteel.dev/schedule-slot";
+
+// Annotations that users set.
+pub const TRACEPARENT: &str = "firesteel.dev/traceparent";
+pub const WAIT_FOR_QUOTA: &str = "firesteel.dev/wait-for-quota";
+pub const RESTART_ON_EDIT: &str = "firesteel.dev/restart-on-edit";
+pub const USE_HISTORY_SERVER: &str = "firesteel.dev/history-server";
+
+// Annotations on what Firesteel creates.
+pub const ATTEMPT: &str = "firesteel.dev/attempt";
+/// The owner's generation when the child was built.
+pub const GENERATION: &str = "firesteel.dev/generation";
+/// A digest of the part of the owner's spec that the child was built from.
+pub const SPEC_DIGEST: &str = "firesteel.dev/spec-digest";
+/// `true` on a driver whose executors the operator watches.
+pub const COUNTS_EXECUTORS: &str = "firesteel.dev/counts-executors";
+pub const SCHEDULED_TIME: &str = "firesteel.dev/scheduled-time";
+/// On a run that its schedule has not yet recorded, and that must not start.
+pub const HELD: &str = "firesteel.dev/held";

@@ -1,0 +1,130 @@
+//! Telling the attempt's driver from every other pod that has the application's name.
+
+use super::{Planner, Step, WATCH_LAG};
+use crate::api::state::Phase;
+use crate::api::{APPLICATIONS, keys};
+use crate::application::pod::{ATTEMPT_LABEL, Driver, Executor};
+use crate::application::report::Recorded;
+use crate::json::Edit;
+use crate::runtime::{Delete, Object, PODS, Plan, Priority};
+use crate::spark::names;
+use crate::time::Later;
+use crate::workload::spec_digest;
+
+impl Planner<'_> {
+    /// Whether it belongs to this application, or to a deleted one with the same name.
+    pub(super) fn is_of_this_name(&self, driver: &Driver) -> bool {
+        driver.pod.owner(&APPLICATIONS).is_some_and(|owner| &*owner.name == self.view.object.name())
+    }
+
+    /// Whether a pod that no status names yet can be this attempt's driver.
+    pub(super) fn is_adoptable(&self, driver: &Driver, is_admitted: bool) -> bool {
+        let pod = &driver.pod;
+        if !pod.is_owned_by(self.view.object.uid()) || pod.is_deleted() {
+            return false;
+        }
+        // One of ours is still locked, so it can be replaced. One of Apache's may be running.
+        match pod.annotation(keys::ATTEMPT) {
+            Some(attempt) => {
+                attempt == self.status.attempt().id.to_string()
+                    && is_admitted
+                    && !self.is_suspended()
+                    && !self.was_edited_since(driver)
+            }
+            None => self.is_apaches_for_this_attempt(driver),
+        }
+    }
+
+    fn is_apaches_for_this_attempt(&self, driver: &Driver) -> bool {
+        let (application, attempt) = (&self.view.object, self.status.attempt().id);
+        let id = names::application_id(&application.metadata.namespace, application.name(), attempt);
+        // With spark.app.id set, every attempt's pod has the same labels, and only its age tells.
+        let began = self.status.this_attempt().next().map(|first| first.time.as_second());
+        let is_new = || began.is_some_and(|began| driver.pod.metadata.creation_timestamp.as_second() >= began);
+        !driver.is_ours()
+            && driver.pod.is_owned_by(application.uid())
+            && (attempt == 0 || driver.pod.label(ATTEMPT_LABEL) == Some(&id) || is_new())
+    }
+
+    fn is_recorded(&self, driver: &Driver) -> bool {
+        match Recorded::of(&self.status) {
+            Some(recorded) => driver.pod.uid() == recorded.uid,
+            None => self.status.state().phase() != Phase::Pending && self.is_apaches_for_this_attempt(driver),
+        }
+    }
+
+    /// Takes the attempt's driver out of `drivers`, which leaves the others.
+    pub(super) fn take_driver(&mut self) -> Option<Driver> {
+        self.facts.driver = Recorded::of(&self.status);
+        let driver = self.drivers.swap_remove(self.drivers.iter().position(|driver| self.is_recorded(driver))?);
+        self.facts.driver = Some(Recorded { name: driver.pod.name().into(), uid: driver.pod.uid().into() });
+        Some(driver)
+    }
+
+    /// The attempt's driver as it last was, if the watch saw it go.
+    pub(super) fn departed_driver(&self) -> Option<Driver> {
+        self.view.departed.iter().rev().map(|pod| Driver::new(pod.clone())).find(|driver| self.is_recorded(driver))
+    }
+
+    /// What must happen before the driver counts as gone; `None` once it does.
+    pub(super) fn confirm_gone(&mut self, saw_it_go: bool) -> Option<Plan<Step>> {
+        let attempt = self.status.attempt().id;
+        match self.memo.missing.filter(|(missing, _)| *missing == attempt) {
+            None => Some(Plan::Do(Priority::Outcome, Step::Find { attempt, recorded: Recorded::of(&self.status) })),
+            // Its last state may still be on its way through the watch.
+            Some((_, read)) => (!saw_it_go && self.is_before(read.plus(WATCH_LAG))).then_some(Plan::Wait(self.wake)),
+        }
+    }
+
+    pub(super) fn force_after(&self) -> i64 {
+        self.tolerations.application_timeout_config.force_termination_grace_period_millis
+    }
+
+    /// How to delete a driver now, unless that is under way and has time left.
+    pub(super) fn removal(&mut self, driver: &Driver, force_after_millis: i64) -> Option<Delete> {
+        let force = driver.force_at(force_after_millis).is_some_and(|time| !self.is_before(time));
+        (force || !driver.pod.is_deleted()).then_some(Delete { if_unchanged: false, force })
+    }
+
+    /// The next deletion among the drivers that are left in `drivers`, and belong to this name.
+    pub(super) fn remove_strays(&mut self) -> Option<Plan<Step>> {
+        let drivers = std::mem::take(&mut self.drivers);
+        let strays: Vec<_> = drivers.iter().filter(|driver| self.is_of_this_name(driver)).collect();
+        let step = strays.into_iter().find_map(|stray| {
+            let how = self.removal(stray, self.force_after())?;
+            Some(Step::RemoveStray(stray.pod.clone(), Delete { if_unchanged: true, ..how }))
+        });
+        self.drivers = drivers;
+        step.map(|step| Plan::Do(Priority::Launch, step))
+    }
+
+    /// Whether the spec has changed in a way that only a new driver would take up.
+    pub(super) fn was_edited_since(&self, driver: &Driver) -> bool {
+        let (application, pod) = (&self.view.object, &driver.pod);
+        let built_at = pod.annotation(keys::GENERATION).and_then(|generation| generation.parse::<i64>().ok());
+        let lacks_counts = self.tolerations.instance_config.init_executors > 0 && !counts_executors(driver);
+        built_at.is_some_and(|built_at| built_at != application.metadata.generation)
+            && (lacks_counts || pod.annotation(keys::SPEC_DIGEST) != Some(&spec_digest(application)))
+    }
+
+    pub(super) fn executors(&self, driver: &Driver) -> Vec<Executor> {
+        let is_its = |pod: &&std::rc::Rc<Object>| {
+            pod.label(keys::ROLE) == Some("executor") && pod.label(ATTEMPT_LABEL) == driver.pod.label(ATTEMPT_LABEL)
+        };
+        self.view.children(&PODS).filter(is_its).filter_map(|pod| pod.spec().ok()).collect()
+    }
+
+    pub(super) fn has_all_pods_ready(&self, driver: &Driver, workload: &Object) -> bool {
+        let spec: serde_json::Value = workload.spec().unwrap_or_default();
+        let reserved: u64 = spec["podSets"].items().iter().filter_map(|set| set["count"].as_u64()).sum();
+        let is_dynamic =
+            self.spec.as_ref().is_some_and(|spec| crate::application::launch::is_dynamic(&spec.spark_conf));
+        let ready = self.executors(driver).iter().filter(|executor| executor.is_ready).count() as u64;
+        driver.notes.ready.is_some() && (is_dynamic || ready + 1 >= reserved)
+    }
+}
+
+/// Apache's executors have no slot label, and so are always watched.
+pub(super) fn counts_executors(driver: &Driver) -> bool {
+    driver.pod.annotation(keys::COUNTS_EXECUTORS) != Some("false")
+}

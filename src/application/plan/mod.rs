@@ -1,0 +1,420 @@
+//! The application's state machine: one method for each [`Phase`]. It does no I/O.
+
+mod drivers;
+mod recording;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::finished::{self, Finished};
+use super::pod::{self, Driver, Ending};
+use super::report::{Facts, Recorded};
+use super::restart::{self, Sequel};
+use super::{progress, reservation, trace};
+use crate::api::application::{Spec, Tolerations};
+use crate::api::keys;
+use crate::api::state::ApplicationState::{self, *};
+use crate::api::state::Phase;
+use crate::api::status::{ApplicationReport, ApplicationStatus, Transition};
+use crate::config::Settings;
+use crate::runtime::{Delete, Event, Object, PODS, Plan, Priority, View};
+use crate::time::Later;
+use crate::workload::kueue::{self, Workload};
+use crate::workload::{Cause, Obstacle, Record, spec_digest};
+
+/// How long the pod watch may lag before the pods are read live.
+const WATCH_LAG: Duration = Duration::from_secs(3);
+/// How long the kubelet may take to set a pod up before its events are read.
+const SET_UP_TIME: Duration = Duration::from_secs(4);
+
+#[derive(Debug)]
+pub enum Step {
+    CreateDriver {
+        attempt: i64,
+    },
+    /// Writes status. If that records a new driver, its companions are created meanwhile.
+    Record(Box<Record<ApplicationState, ApplicationReport>>, Option<Rc<Object>>, trace::Moments),
+    /// Creates what the recorded driver still lacks, and last the ConfigMap that lets it start.
+    Unlock {
+        attempt: i64,
+        pod: Rc<Object>,
+    },
+    /// Lists the application's pods live.
+    Refresh,
+    /// Reads a driver live that the cache lacks. With no UID, any pod of Apache's would do.
+    Find {
+        attempt: i64,
+        recorded: Option<Recorded>,
+    },
+    /// Reads a pod's events, to learn why it is not starting.
+    Diagnose(Rc<Object>),
+    Remove(Rc<Object>, Delete),
+    /// As `Remove`, but only if a live read shows the application to be as the plan saw it.
+    RemoveStray(Rc<Object>, Delete),
+    Expire,
+    Queue(kueue::Step, i64),
+}
+
+#[derive(Default)]
+pub struct Memo {
+    pub obstacle: Option<Obstacle>,
+    /// The driver that is known to be unlocked, and when this replica unlocked it, if it did.
+    pub unlocked: Option<(Box<str>, Option<Timestamp>)>,
+    /// When the pods were last listed live, and that list's version.
+    pub refreshed: Option<(Timestamp, u64)>,
+    /// The attempt whose driver a live read did not find, and when.
+    pub missing: Option<(i64, Timestamp)>,
+    /// A pod, when its events were read, and what they said.
+    pub diagnosis: Option<(Box<str>, Timestamp, Option<Cause>)>,
+    pub history_server_url: Option<String>,
+}
+
+pub fn plan(view: &View, memo: &Memo, settings: &Settings, now: Timestamp) -> Plan<Step> {
+    let application = &*view.object;
+    let drivers = view.children(&PODS).filter(|pod| pod::is_driver(pod)).map(|pod| Driver::new(pod.clone())).collect();
+    let mut planner = Planner {
+        view,
+        memo,
+        settings,
+        now,
+        drivers,
+        tolerations: Tolerations::default(),
+        spec: None,
+        before: ApplicationStatus::default(),
+        status: ApplicationStatus::default(),
+        facts: Facts::default(),
+        wake: None,
+    };
+    if application.is_summary {
+        return application.status().map_or(Plan::Settled, |finished| planner.released(&finished));
+    }
+    let unreadable = |problem| {
+        Plan::Announce(Event::warning("Unreadable", format!("This release leaves the application alone. {problem}")))
+    };
+    planner.before = match application.status() {
+        Ok(status) => status,
+        Err(problem) => return unreadable(problem),
+    };
+    planner.status = planner.before.clone();
+    planner.status.open(application, "The application was submitted.", now);
+    let phase = planner.status.state().phase();
+    planner.spec = match application.spec::<Spec>() {
+        Ok(spec) => Some(spec),
+        Err(problem) if matches!(phase, Phase::Active | Phase::Suspended) => return unreadable(problem),
+        // The launch fails, and says why.
+        Err(_) => None,
+    };
+    planner.tolerations = planner
+        .spec
+        .as_ref()
+        .map_or_else(|| finished::tolerations(application), |it| it.application_tolerations.clone());
+    match phase {
+        Phase::Pending => planner.pending(),
+        Phase::Active => planner.active(),
+        Phase::Suspended => planner.suspended(),
+        Phase::Stopping => planner.stopping(),
+        Phase::Terminated => planner.terminated(),
+    }
+}
+
+struct Planner<'a> {
+    view: &'a View,
+    memo: &'a Memo,
+    settings: &'a Settings,
+    now: Timestamp,
+    /// Every cached driver with this application's name, whoever it belongs to.
+    drivers: Vec<Driver>,
+    tolerations: Tolerations,
+    spec: Option<Spec>,
+    before: ApplicationStatus,
+    /// The status to write, as far as it is decided.
+    status: ApplicationStatus,
+    facts: Facts,
+    wake: Option<Timestamp>,
+}
+
+impl Planner<'_> {
+    fn pending(mut self) -> Plan<Step> {
+        let (application, attempt) = (&self.view.object, self.status.attempt().id);
+        if application.annotation(keys::HELD).is_some() {
+            return Plan::Wait(None);
+        }
+        let gate = self
+            .settings
+            .kueue
+            .then(|| Workload::gate(self.view, attempt, || spec_digest(application), self.now))
+            .flatten();
+        if let Some(index) = self.drivers.iter().position(|driver| self.is_adoptable(driver, gate.is_none())) {
+            let driver = self.drivers.swap_remove(index);
+            let recorded = Recorded { name: driver.pod.name().into(), uid: driver.pod.uid().into() };
+            self.enter(DriverRequested, recorded.message());
+            self.status.report.history_server_url = self.memo.history_server_url.clone();
+            self.facts.driver = Some(recorded);
+            return self.record(Priority::Outcome, Some(&driver));
+        }
+        if let Some(removal) = self.remove_strays() {
+            return removal;
+        }
+        if self.is_suspended() {
+            if let Some(workload) = Workload::of(self.view) {
+                return self.queue(workload.delete());
+            }
+            self.facts.is_held = true;
+            let held =
+                Plan::Announce(Event::normal("SuspendHeld", "The application is held until spec.suspend is cleared."));
+            return if self.before.current().is_none() { held } else { self.record_or(held) };
+        }
+        let backoff = self
+            .status
+            .previous_ending()
+            .map_or(0, |end| restart::backoff_millis(end.state, &self.tolerations.restart_config));
+        if self.status.state() == ScheduledToRestart && self.is_before(self.entered().plus_millis(backoff)) {
+            return self.rest();
+        }
+        if let Some(other) = self.drivers.iter().find(|driver| driver.is_live() || self.is_of_this_name(driver)) {
+            // One that has ended is gone in a moment.
+            if !other.is_live() && self.before.current().is_none() {
+                return Plan::Wait(self.wake);
+            }
+            self.facts.cause = other.is_live().then(|| waiting_for(other));
+            return self.rest();
+        }
+        if let Some(plan) = self.obey_obstacle(None) {
+            return plan;
+        }
+        match gate {
+            Some(plan) => self.queue(plan),
+            None => self.record_obstacle_or(Plan::Do(Priority::Launch, Step::CreateDriver { attempt })),
+        }
+    }
+
+    fn active(mut self) -> Plan<Step> {
+        let Some(driver) = self.take_driver() else { return self.vanished() };
+        let workload = Workload::of(self.view);
+        if let Some(ending) = driver.ending() {
+            self.advance(&driver, true);
+            return self.stop(ending, Some(&driver));
+        }
+        let force_at = driver.force_at(self.force_after());
+        if force_at.is_some_and(|time| !self.is_before(time)) {
+            let message = "The driver pod did not finish terminating within forceTerminationGracePeriodMillis. Its outcome is unknown.";
+            return self.fail(Failed, Cause::new("OutcomeUnknown", message), Some(&driver));
+        }
+        if let Some((reason, message)) = self.suspension(workload.as_ref()) {
+            self.status
+                .enter(Transition { suspend_reason: Some(reason), ..Transition::new(Suspended, self.now, message) });
+            return self.record(Priority::Outcome, Some(&driver));
+        }
+        self.facts.has_pending_edit = self.was_edited_since(&driver);
+        if self.facts.has_pending_edit && self.view.object.opts_into(keys::RESTART_ON_EDIT) {
+            self.facts = Facts::default();
+            return self.begin_attempt(
+                restart::free_attempt(self.status.attempt()),
+                ScheduledToRestart,
+                "The spec was edited.",
+            );
+        }
+        if let Some(removal) = self.remove_strays() {
+            return removal;
+        }
+        let unlocked = self.memo.unlocked.as_ref().filter(|(uid, _)| &**uid == driver.pod.uid());
+        if unlocked.is_none() && driver.may_be_locked() && !driver.pod.is_deleted() {
+            return self.unlock(&driver);
+        }
+
+        self.advance(&driver, false);
+        let diagnosis =
+            self.memo.diagnosis.as_ref().filter(|(uid, ..)| &**uid == driver.pod.uid() && driver.is_being_set_up());
+        let terminating =
+            driver.pod.is_deleted().then(|| Cause::new("DriverTerminating", "The driver pod is being deleted."));
+        let cause = terminating.or_else(|| driver.waiting().filter(|_| !self.status.state().is_running()));
+        self.facts.cause = cause.or_else(|| diagnosis?.2.clone()).map(|cause| self.redacted(cause));
+        if let Some(workload) = &workload {
+            let known = self
+                .before
+                .conditions
+                .get("ExceedsReservation")
+                .filter(|it| it.status == "True")
+                .map(|it| it.message.clone());
+            self.facts.excess = known.or_else(|| reservation::excess(&workload.object, &self.executors(&driver)));
+        }
+
+        // Time in which the operator itself kept the pod locked does not count against it.
+        let since =
+            unlocked.and_then(|(_, time)| *time).map_or(self.entered(), |unlocked| unlocked.max(self.entered()));
+        if let Some(timeout) = progress::timeout(self.status.state(), &self.tolerations.application_timeout_config)
+            && let deadline = since.plus_millis(timeout.millis)
+            && !self.is_before(deadline)
+        {
+            if self.memo.refreshed.is_none_or(|(time, _)| time < deadline) {
+                return Plan::Do(Priority::Outcome, Step::Refresh);
+            }
+            let cause = self.facts.cause.take().unwrap_or_else(|| Cause::new(format!("{:?}", timeout.state), ""));
+            let message = format!("{} {}", timeout.message, cause.message);
+            return self.fail(timeout.state, Cause::new(cause.reason, message.trim_end()), Some(&driver));
+        }
+
+        // Each look at the events waits as long again as the pod already has.
+        let waited = |read: Timestamp| {
+            Duration::try_from(read.duration_since(since)).unwrap_or_default().clamp(SET_UP_TIME, SET_UP_TIME * 15)
+        };
+        let look_at = diagnosis.map_or(since.plus(SET_UP_TIME), |(_, read, _)| read.plus(waited(*read)));
+        let otherwise = if driver.is_being_set_up() && driver.waiting().is_none() && !self.is_before(look_at) {
+            Plan::Do(Priority::Progress, Step::Diagnose(driver.pod.clone()))
+        } else {
+            let all_ready = workload.filter(|workload| self.has_all_pods_ready(&driver, &workload.object));
+            all_ready
+                .and_then(|workload| workload.mark("PodsReady", "Started"))
+                .map_or(Plan::Wait(self.wake), |plan| self.queue(plan))
+        };
+        self.try_record(Priority::Progress, Some(&driver)).unwrap_or(otherwise)
+    }
+
+    /// The third write of a launch.
+    fn unlock(mut self, driver: &Driver) -> Plan<Step> {
+        if let Some(other) = self.drivers.iter().find(|other| other.is_live()) {
+            self.facts.cause = Some(waiting_for(other));
+            return self.rest();
+        }
+        if let Some(plan) = self.obey_obstacle(Some(driver)) {
+            return plan;
+        }
+        // Any driver that could be live is older than this one, so a cache this fresh would have it.
+        let seen = self.view.reached(&PODS).max(self.memo.refreshed.map_or(0, |(_, version)| version));
+        if seen >= driver.pod.metadata.version {
+            let unlock = Step::Unlock { attempt: self.status.attempt().id, pod: driver.pod.clone() };
+            self.record_obstacle_or(Plan::Do(Priority::Outcome, unlock))
+        } else if self.is_before(self.entered().min(self.now).plus(WATCH_LAG)) {
+            Plan::Wait(self.wake)
+        } else {
+            Plan::Do(Priority::Outcome, Step::Refresh)
+        }
+    }
+
+    /// The recorded driver is not in the cache.
+    fn vanished(mut self) -> Plan<Step> {
+        let last_seen = self.departed_driver();
+        if let Some((driver, ending)) = last_seen.as_ref().and_then(|driver| Some((driver, driver.ending()?))) {
+            self.advance(driver, true);
+            return self.stop(ending, Some(driver));
+        }
+        if let Some(plan) = self.confirm_gone(last_seen.is_some()) {
+            return plan;
+        }
+        let message = "The driver pod was removed before its end was seen, so its outcome is unknown.";
+        self.fail(Failed, Cause::new("OutcomeUnknown", message), last_seen.as_ref())
+    }
+
+    fn suspended(mut self) -> Plan<Step> {
+        let (cached, departed) = (self.take_driver(), self.departed_driver());
+        let driver = cached.as_ref().or(departed.as_ref());
+        match driver.and_then(Driver::ending) {
+            // Running a job again that did finish would be the greater harm.
+            Some(ending) if ending.exit_code == Some(0) => {
+                let cause = Cause::new("Completed", "The driver completed successfully while it was being suspended.");
+                return self.stop(Ending { state: Succeeded, cause, ..ending }, driver);
+            }
+            Some(ending) if !ending.was_interrupted => return self.stop(ending, driver),
+            _ => {}
+        }
+        if let Some(driver) = &cached {
+            // Only this version: a later one may hold an outcome.
+            return match self.removal(driver, self.force_after()) {
+                Some(how) => {
+                    Plan::Do(Priority::Launch, Step::Remove(driver.pod.clone(), Delete { if_unchanged: true, ..how }))
+                }
+                None => self.rest(),
+            };
+        }
+        let workload = Workload::of(self.view);
+        if self.is_suspended() && workload.is_none() {
+            return self.remove_strays().unwrap_or_else(|| self.rest());
+        }
+        if let Some(plan) = self.confirm_gone(departed.is_some()) {
+            return plan;
+        }
+        match workload {
+            Some(workload) if self.is_suspended() => self.queue(workload.delete()),
+            Some(workload) => self.queue(workload.release(self.now)),
+            None => self.begin_attempt(
+                restart::free_attempt(self.status.attempt()),
+                Submitted,
+                "The application was resumed.",
+            ),
+        }
+    }
+
+    fn stopping(mut self) -> Plan<Step> {
+        let sequel = restart::sequel(&self.status, &self.tolerations);
+        if let Some(driver) = self.take_driver().filter(|driver| sequel != Sequel::Retain && !driver.pod.is_deleted()) {
+            // One that still runs holds a node's room, and one that is to restart holds up the next.
+            let is_urgent = driver.is_live() || matches!(sequel, Sequel::Restart(_));
+            return Plan::Do(
+                if is_urgent { Priority::Launch } else { Priority::Chore },
+                Step::Remove(driver.pod, Delete::default()),
+            );
+        }
+        match sequel {
+            Sequel::Restart(next) => {
+                return self.begin_attempt(next, ScheduledToRestart, "The application will restart.");
+            }
+            Sequel::Retain => self
+                .enter(TerminatedWithoutReleaseResources, "The driver pod is retained, as resourceRetainPolicy asks."),
+            Sequel::Release(limit) => {
+                self.enter(ResourceReleased, limit.unwrap_or_else(|| "The resources are released.".into()))
+            }
+        }
+        self.record(Priority::Chore, None)
+    }
+
+    fn terminated(mut self) -> Plan<Step> {
+        let retained = self.take_driver().filter(|driver| !driver.pod.is_deleted());
+        if self.status.state() == ResourceReleased {
+            // It is a summary again once its generation is observed.
+            return self.record(Priority::Chore, None);
+        }
+        let limits =
+            [self.tolerations.resource_retain_duration_millis, self.ttl(self.tolerations.ttl_after_stop_millis)];
+        if let Some(millis) = limits.into_iter().filter(|millis| *millis >= 0).min()
+            && !self.is_before(self.entered().plus_millis(millis))
+        {
+            if let Some(driver) = retained {
+                return Plan::Do(Priority::Chore, Step::Remove(driver.pod, Delete::default()));
+            }
+            self.enter(ResourceReleased, "The resources are released after their retention.");
+            return self.record(Priority::Chore, None);
+        }
+        let ending = if finished::outcome(&self.status) == Some(Succeeded) { "Succeeded" } else { "Failed" };
+        let quota = Workload::of(self.view).filter(|_| !retained.is_some_and(|driver| driver.is_live()));
+        if let Some(plan) = self.remove_strays().or_else(|| Some(self.queue(quota?.mark("Finished", ending)?))) {
+            return plan;
+        }
+        // What Apache's operator finished is left as it wrote it.
+        if self.before.observed_generation.is_none() { Plan::Wait(self.wake) } else { self.rest() }
+    }
+
+    fn released(mut self, finished: &Finished) -> Plan<Step> {
+        self.tolerations.application_timeout_config.force_termination_grace_period_millis = finished.force_after_millis;
+        if let Some(removal) = self.remove_strays() {
+            return removal;
+        }
+        if let Some(workload) = Workload::of(self.view).filter(|_| !self.drivers.iter().any(Driver::is_live)) {
+            return self.queue(workload.delete());
+        }
+        match self.ttl(finished.ttl_millis) {
+            millis if millis >= 0 && !self.is_before(finished.stopped.plus_millis(millis)) => {
+                Plan::Do(Priority::Chore, Step::Expire)
+            }
+            _ => self.wake.map_or(Plan::Settled, |wake| Plan::Wait(Some(wake))),
+        }
+    }
+}
+
+fn waiting_for(other: &Driver) -> Cause {
+    Cause::new(
+        "WaitingForEarlierDriver",
+        format!("Pod {}, an earlier driver with this application's name, is still live.", other.pod.name()),
+    )
+}

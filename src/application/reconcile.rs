@@ -1,0 +1,280 @@
+//! Performs the steps that [`plan`] decides on.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tracing::{Instrument, Span};
+
+use super::plan::{self, Step};
+use super::pod::{self, Driver};
+use super::report::Recorded;
+use super::{Extras, Launch, companions, finished, reservation, trace};
+use crate::api::state::{ApplicationState, Phase};
+use crate::api::status::ApplicationReport;
+use crate::api::{APPLICATIONS, HISTORY_SERVERS, keys};
+use crate::config::{Current, Settings};
+use crate::history::EventLog;
+use crate::json::Edit;
+use crate::runtime::{
+    CONFIG_MAPS, EVENTS, Error, Event, Kind, Manifest, Object, PODS, Plan, Resource, Source, Turn, View,
+};
+use crate::sharding::SLOT_LABEL;
+use crate::spark::CONF_VOLUME;
+use crate::workload::kueue::{self, Placement, WORKLOADS};
+use crate::workload::{self, Cause, Obstacle, Record, Trouble};
+
+pub struct Applications(pub Current);
+
+#[derive(Default)]
+pub struct Memo {
+    known: plan::Memo,
+    /// What is left of a launch that this replica began.
+    launch: Option<Unfinished>,
+}
+
+struct Unfinished {
+    pod: Box<str>,
+    companions: Vec<Manifest>,
+    conf_map: Manifest,
+    began: Timestamp,
+    /// Open from the first request until the driver is unlocked.
+    span: Span,
+}
+
+impl Kind for Applications {
+    type Step = Step;
+    type Memo = Memo;
+
+    const RESOURCE: Resource = APPLICATIONS;
+
+    fn children(&self) -> Vec<Source> {
+        let workloads = self.0.get().kueue.then(|| Source::children(WORKLOADS, keys::APPLICATION));
+        [pod::source()].into_iter().chain(workloads).collect()
+    }
+
+    fn trim(application: &mut Object, _: Option<&Object>) {
+        finished::trim(application);
+    }
+
+    fn plan(&self, view: &View, memo: &Memo, now: Timestamp) -> Plan<Step> {
+        plan::plan(view, &memo.known, &self.0.get(), now)
+    }
+
+    async fn perform(&self, step: Step, turn: &Turn, memo: &mut Memo) -> Result<(), Error> {
+        let settings = self.0.get();
+        let launched = match step {
+            Step::CreateDriver { attempt } => memo.create_driver(turn, attempt, &settings).await,
+            Step::Unlock { attempt, pod } => memo.unlock(turn, attempt, &Driver::new(pod), &settings).await,
+            Step::Queue(step @ kueue::Step::Create, attempt) => {
+                step.perform(turn, || reservation::claim(&turn.object, attempt, &settings)).await
+            }
+            Step::Queue(step, attempt) => {
+                return step
+                    .perform(turn, || reservation::claim(&turn.object, attempt, &settings))
+                    .await
+                    .map_err(Error::from);
+            }
+            Step::Record(record, new_driver, moments) => {
+                return memo.record(turn, *record, new_driver.as_deref(), moments).await;
+            }
+            Step::Refresh => return memo.refresh(turn).await,
+            Step::Find { attempt, recorded } => return memo.find(turn, attempt, recorded).await,
+            Step::Diagnose(pod) => return memo.diagnose(turn, &pod).await,
+            Step::Remove(pod, how) => return turn.delete(&PODS, &pod, how).await,
+            Step::RemoveStray(pod, how) => {
+                turn.confirm_self().await?;
+                tracing::info!(object = %turn.object.key(), pod = pod.name(), force = how.force, "removing a driver that no attempt needs");
+                return turn.delete(&PODS, &pod, how).await;
+            }
+            Step::Expire => return turn.delete_self().await,
+        };
+        Obstacle::note(&mut memo.known.obstacle, launched, &turn.object, &settings)
+    }
+
+    fn state(application: &Object) -> String {
+        workload::state_name::<ApplicationState>(application)
+    }
+}
+
+impl Memo {
+    async fn create_driver(&mut self, turn: &Turn, attempt: i64, settings: &Settings) -> Result<(), Trouble> {
+        let (began, span) = (Timestamp::now(), step_span(turn, attempt, "launch"));
+        let create = async {
+            let launch = build(turn, attempt, None, settings).await?;
+            companions::ensure_all(turn, &launch.prerequisites).await?;
+            Ok::<_, Trouble>((turn.create_or_find(&launch.pod).await?, launch))
+        };
+        match create.instrument(span.clone()).await? {
+            (Ok(pod), launch) => {
+                self.known.history_server_url = launch.history_server_url.clone();
+                let (companions, conf_map) = launch.attach(&pod);
+                self.launch = Some(Unfinished { pod: pod.uid().into(), companions, conf_map, began, span });
+                kueue::disabled(&turn.object)
+                    .filter(|_| !settings.kueue)
+                    .into_iter()
+                    .for_each(|warning| turn.event(warning));
+                Ok(())
+            }
+            // The plan decides whether it is this attempt's driver or a stray.
+            (Err(found), launch)
+                if found.owner(&APPLICATIONS).is_some_and(|owner| &*owner.name == turn.object.name()) =>
+            {
+                self.known.history_server_url = launch.history_server_url;
+                Ok(track(turn, &found).await?)
+            }
+            (Err(found), _) => {
+                let problem = format!(
+                    "pod {} already exists and belongs to something else; delete it, or choose another name",
+                    found.name()
+                );
+                Err(if found.is_deleted() { Error::Blocked(problem) } else { Error::Refused(problem) }.into())
+            }
+        }
+    }
+
+    async fn record(
+        &mut self,
+        turn: &Turn,
+        mut record: Record<ApplicationState, ApplicationReport>,
+        new_driver: Option<&Object>,
+        mut moments: trace::Moments,
+    ) -> Result<(), Error> {
+        let trace = trace::of(&turn.object, record.before.attempt().id);
+        let trace_id = trace.as_ref().and_then(|trace| trace.id());
+        let write = record.write(&APPLICATIONS, turn, trace_id.as_deref());
+        match self.launch.as_mut().filter(|launch| new_driver.is_some_and(|pod| pod.uid() == &*launch.pod)) {
+            Some(launch) => {
+                moments.launched = Some(launch.began);
+                let both = async { tokio::join!(write, companions::ensure_all(turn, &launch.companions)) };
+                let (written, furnished) = both.instrument(launch.span.clone()).await;
+                // After a failure, the unlocking tries again and reports it.
+                if furnished.is_ok() {
+                    launch.companions.clear();
+                }
+                written?;
+            }
+            None => {
+                write.instrument(trace.as_ref().map_or_else(Span::none, |trace| trace.step("record status"))).await?
+            }
+        }
+
+        if record
+            .transitions()
+            .any(|entered| entered.state.phase() != Phase::Active && entered.state != ApplicationState::Submitted)
+        {
+            (self.launch, self.known.obstacle) = (None, None);
+        }
+        if let (None, Some(excess)) =
+            (record.before.conditions.get("ExceedsReservation"), record.after.conditions.get("ExceedsReservation"))
+        {
+            turn.event(Event::warning("ExceedsReservation", &excess.message));
+        }
+        trace.inspect(|trace| trace::emit(trace, &turn.object, &record.before, &record.after, moments));
+        Ok(())
+    }
+
+    async fn unlock(&mut self, turn: &Turn, attempt: i64, driver: &Driver, settings: &Settings) -> Result<(), Trouble> {
+        let (pod, key) = (&driver.pod, &driver.notes.conf_map);
+        let launch = match self.launch.take().filter(|launch| &*launch.pod == pod.uid()) {
+            Some(launch) => launch,
+            None if key.is_empty()
+                || turn.get::<Object>(&CONFIG_MAPS, key).await?.is_some_and(|found| found.is_owned_by(pod.uid())) =>
+            {
+                self.known.unlocked = Some((pod.uid().into(), None));
+                return Ok(());
+            }
+            None => {
+                let (companions, conf_map) = build(turn, attempt, Some(key.clone()), settings).await?.attach(pod);
+                Unfinished {
+                    pod: pod.uid().into(),
+                    companions,
+                    conf_map,
+                    began: Timestamp::now(),
+                    span: step_span(turn, attempt, "finish launch"),
+                }
+            }
+        };
+        let create = async {
+            companions::ensure_all(turn, &launch.companions).await?;
+            companions::ensure(turn, &launch.conf_map).await
+        };
+        create.instrument(launch.span.clone()).await?;
+        self.known.unlocked = Some((launch.pod, Some(Timestamp::now())));
+        Ok(())
+    }
+
+    async fn refresh(&mut self, turn: &Turn) -> Result<(), Error> {
+        self.known.refreshed = Some((Timestamp::now(), turn.refresh(&PODS).await?));
+        Ok(())
+    }
+
+    async fn find(&mut self, turn: &Turn, attempt: i64, recorded: Option<Recorded>) -> Result<(), Error> {
+        match recorded {
+            Some(Recorded { name, uid }) => {
+                if let Some(pod) = turn.get::<Object>(&PODS, &name).await?.filter(|pod| pod.uid() == uid) {
+                    return track(turn, &pod).await;
+                }
+            }
+            // If Apache's driver exists, the cache now has it, and the plan does not ask what is missing.
+            None => self.refresh(turn).await?,
+        }
+        self.known.missing = Some((attempt, Timestamp::now()));
+        Ok(())
+    }
+
+    async fn diagnose(&mut self, turn: &Turn, pod: &Object) -> Result<(), Error> {
+        // It is only an explanation, so an install that may not read events does without.
+        let events: Vec<Value> =
+            turn.list(&EVENTS, "", &format!("involvedObject.uid={},type=Warning", pod.uid())).await.unwrap_or_default();
+        let telling = events
+            .iter()
+            .filter(|event| !event["message"].text().contains(CONF_VOLUME) && event["reason"] != "FailedScheduling");
+        let latest = telling.max_by_key(|event| event["lastTimestamp"].text());
+        let cause = latest.map(|event| Cause::new(event["reason"].text(), event["message"].text()));
+        self.known.diagnosis = Some((pod.uid().into(), Timestamp::now(), cause));
+        Ok(())
+    }
+}
+
+fn step_span(turn: &Turn, attempt: i64, name: &'static str) -> Span {
+    trace::of(&turn.object, attempt).map_or_else(Span::none, |trace| trace.step(name))
+}
+
+async fn build(turn: &Turn, attempt: i64, conf_map: Option<String>, settings: &Settings) -> Result<Launch, Trouble> {
+    let application = &turn.object;
+    let event_log = match application.annotation(keys::USE_HISTORY_SERVER) {
+        Some(name) => {
+            let missing = || {
+                Error::Blocked(format!(
+                    "the SparkHistoryServer {name}, which the annotation {} names, does not exist",
+                    keys::USE_HISTORY_SERVER
+                ))
+            };
+            Some(EventLog::of(
+                &turn.get(&HISTORY_SERVERS, name).await?.filter(|_| !name.is_empty()).ok_or_else(missing)?,
+            )?)
+        }
+        None => None,
+    };
+    let extras = Extras {
+        nonce: fastrand::u128(..),
+        conf_map,
+        traceparent: trace::of(application, attempt).map(|trace| trace.traceparent()),
+        placement: Placement::of(turn).await?,
+        event_log,
+    };
+    Ok(Launch::build(application, attempt, settings, &extras)?)
+}
+
+/// Caches a driver that was read live, after restoring the labels by which the watch finds it.
+async fn track(turn: &Turn, pod: &Object) -> Result<(), Error> {
+    let slot = turn.object.key().slot().to_string();
+    let is_watched = pod::is_driver(pod)
+        && pod.label(keys::APPLICATION) == Some(turn.object.name())
+        && pod.label(SLOT_LABEL).is_none_or(|it| it == slot);
+    if is_watched {
+        turn.cache(&PODS, pod);
+        return Ok(());
+    }
+    let labels = json!({keys::ROLE: "driver", keys::APPLICATION: turn.object.name(), SLOT_LABEL: slot});
+    turn.patch(&PODS, pod, "", json!({"metadata": {"labels": labels}})).await.map(drop)
+}

@@ -1,0 +1,121 @@
+//! The status fields that Firesteel adds to Apache's, all derived in one place.
+
+use jiff::Timestamp;
+
+use super::finished;
+use super::restart::{Sequel, sequel};
+use crate::api::application::Tolerations;
+use crate::api::state::{ApplicationState, Phase};
+use crate::api::status::{ApplicationStatus, DriverInfo, KubeflowState};
+use crate::workload::Cause;
+
+const DRIVER_MESSAGE: &str = "Requested the driver, pod ";
+
+/// The pod that an attempt recorded as its driver.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recorded {
+    pub name: String,
+    pub uid: String,
+}
+
+impl Recorded {
+    /// The message of `DriverRequested`. Apache's CRD would prune a field of its own.
+    pub fn message(&self) -> String {
+        format!("{DRIVER_MESSAGE}{} with UID {}.", self.name, self.uid)
+    }
+
+    /// `None` before a driver is requested, and for one that Apache's operator requested.
+    pub fn of(status: &ApplicationStatus) -> Option<Self> {
+        let requested = status.this_attempt().find(|entry| entry.state == ApplicationState::DriverRequested)?;
+        let (name, uid) =
+            requested.message.strip_prefix(DRIVER_MESSAGE)?.strip_suffix('.')?.split_once(" with UID ")?;
+        Some(Self { name: name.into(), uid: uid.into() })
+    }
+}
+
+/// What a plan knows beyond the transitions.
+#[derive(Default)]
+pub struct Facts {
+    /// Why the application waits, or why the attempt has just failed.
+    pub cause: Option<Cause>,
+    pub driver: Option<Recorded>,
+    pub exit_code: Option<i32>,
+    pub is_held: bool,
+    pub has_pending_edit: bool,
+    pub excess: Option<String>,
+}
+
+pub fn describe(status: &mut ApplicationStatus, facts: Facts, tolerations: &Tolerations, now: Timestamp) {
+    let Some(mut current) = status.current().cloned() else { return };
+    let phase = current.state.phase();
+    let is_final = phase == Phase::Stopping && !matches!(sequel(status, tolerations), Sequel::Restart(_));
+    let outcome = finished::outcome(status).or(is_final.then_some(current.state));
+    let stop_message = finished::stop(status).map(|stop| stop.message.clone()).unwrap_or_default();
+
+    let report = &mut status.report;
+    match phase {
+        Phase::Stopping | Phase::Terminated => {
+            report.reason = facts.cause.map(|cause| cause.reason).or(report.reason.take())
+        }
+        _ => {
+            // The history keeps the transition's own message, and this one shows on any CRD.
+            let own = status.state_transition_history.values().next_back().filter(|last| last.state == current.state);
+            current.message = facts
+                .cause
+                .as_ref()
+                .map(|cause| &cause.message)
+                .or(own.map(|own| &own.message))
+                .unwrap_or(&current.message)
+                .clone();
+            report.reason = facts.cause.map(|cause| cause.reason);
+        }
+    }
+    if phase == Phase::Pending {
+        (report.driver_info, report.history_server_url) = (None, None);
+    }
+    if let Some(Recorded { name, uid }) = facts.driver {
+        let info = report.driver_info.get_or_insert_default();
+        *info = DriverInfo { pod_name: Some(name), uid: Some(uid), exit_code: facts.exit_code.or(info.exit_code) };
+    }
+    report.outcome = outcome;
+    let failed = outcome.is_some_and(ApplicationState::is_failure);
+    let state = match (phase, current.state) {
+        _ if failed => "FAILED",
+        _ if outcome.is_some() => "COMPLETED",
+        (Phase::Suspended, _) => "SUSPENDED",
+        (Phase::Stopping, _) | (_, ApplicationState::ScheduledToRestart) => "PENDING_RERUN",
+        (_, ApplicationState::Submitted | ApplicationState::DriverRequested) => "SUBMITTED",
+        _ => "RUNNING",
+    };
+    report.application_state =
+        Some(KubeflowState { state: state.into(), error_message: failed.then(|| stop_message.clone()) });
+
+    let conditions = &mut status.conditions;
+    let reason = report.reason.clone().unwrap_or_else(|| format!("{:?}", outcome.unwrap_or(current.state)));
+    let is_ready =
+        matches!(current.state, ApplicationState::RunningHealthy | ApplicationState::RunningWithPartialCapacity);
+    conditions.set(
+        "Ready",
+        is_ready && report.reason.is_none(),
+        &reason,
+        if outcome.is_some() { "" } else { &current.message },
+        now,
+    );
+    if outcome.is_some() {
+        conditions.set("Complete", !failed, &reason, if failed { "" } else { &stop_message }, now);
+        conditions.set("Failed", failed, &reason, if failed { &stop_message } else { "" }, now);
+    }
+    let suspension = format!("{:?}", current.suspend_reason.unwrap_or(crate::api::state::SuspendReason::SpecSuspend));
+    conditions.flag(
+        "Suspended",
+        (facts.is_held || phase == Phase::Suspended).then_some((&suspension, "")),
+        "Resumed",
+        now,
+    );
+    let pending = ("SpecEdited", "The driver runs an earlier spec. The edit applies from the next attempt.");
+    conditions.flag("EditPending", facts.has_pending_edit.then_some(pending), "NoneRunning", now);
+    if let Some(excess) = &facts.excess {
+        conditions.set("ExceedsReservation", true, "ExecutorsLarger", excess, now);
+    }
+    status.current_state = Some(current);
+}

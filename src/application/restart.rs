@@ -1,0 +1,179 @@
+//! What follows an attempt's outcome: another attempt, or the end.
+
+use crate::api::application::{RestartConfig, RestartPolicy, RetainPolicy, Tolerations};
+use crate::api::state::ApplicationState::{self, SchedulingFailure};
+use crate::api::state::Phase;
+use crate::api::status::{ApplicationStatus, Attempt};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Sequel {
+    Restart(Attempt),
+    Retain,
+    /// With the limit on restarts that was reached, if one was.
+    Release(Option<String>),
+}
+
+/// `status` is in the state that is the attempt's outcome.
+pub fn sequel(status: &ApplicationStatus, tolerations: &Tolerations) -> Sequel {
+    let (state, config) = (status.state(), &tolerations.restart_config);
+    let is_covered = match config.restart_policy {
+        RestartPolicy::Always => true,
+        RestartPolicy::Never => false,
+        RestartPolicy::OnFailure => state.is_failure(),
+        RestartPolicy::OnInfrastructureFailure => state.is_infrastructure_failure(),
+    };
+    // Once the outcome is published as final, no edit of the policy revives the application.
+    if is_covered && status.report.outcome.is_none() {
+        let next = next_attempt(status, config);
+        return exceeded_limit(state, &next, config)
+            .map_or(Sequel::Restart(next), |limit| Sequel::Release(Some(limit)));
+    }
+    let retains = match tolerations.resource_retain_policy {
+        RetainPolicy::Always => true,
+        RetainPolicy::Never => false,
+        RetainPolicy::OnFailure => state.is_failure(),
+    };
+    if retains && config.restart_policy == RestartPolicy::Never { Sequel::Retain } else { Sequel::Release(None) }
+}
+
+fn next_attempt(status: &ApplicationStatus, config: &RestartConfig) -> Attempt {
+    let (state, last) = (status.state(), status.attempt());
+    // Counted from the launch, so that the back-off before it earns no reset.
+    let lasted = status
+        .this_attempt()
+        .nth(1)
+        .zip(status.current())
+        .map(|(first, end)| end.time.duration_since(first.time).as_millis());
+    let id = last.id.saturating_add(1);
+    if config.restart_counter_reset_millis >= 0 && lasted.unwrap_or(0) >= config.restart_counter_reset_millis.into() {
+        return Attempt { id, restart_counter: 1, ..Attempt::default() };
+    }
+    let consecutive = |count: i64, continues: bool| if continues { count.saturating_add(1) } else { 0 };
+    Attempt {
+        id,
+        restart_counter: consecutive(last.restart_counter, true),
+        failure_restart_counter: consecutive(last.failure_restart_counter, state.is_failure()),
+        scheduling_failure_restart_counter: consecutive(
+            last.scheduling_failure_restart_counter,
+            state == SchedulingFailure,
+        ),
+    }
+}
+
+fn exceeded_limit(state: ApplicationState, next: &Attempt, config: &RestartConfig) -> Option<String> {
+    let overall = ("maxRestartAttempts", config.max_restart_attempts, next.restart_counter);
+    let scheduling = config.max_restart_on_scheduling_failure.filter(|_| state == SchedulingFailure);
+    let scheduling =
+        scheduling.map(|limit| ("maxRestartOnSchedulingFailure", limit, next.scheduling_failure_restart_counter));
+    let failures = config.max_restart_on_failure.filter(|_| state.is_failure());
+    let failures = failures.map(|limit| ("maxRestartOnFailure", limit, next.failure_restart_counter));
+    let mut limits = [overall].into_iter().chain(scheduling.or(failures));
+    limits
+        .find(|(_, limit, count)| count > limit)
+        .map(|(name, limit, _)| format!("The limit of {limit} restarts ({name}) is reached."))
+}
+
+/// The wait before the attempt that follows one which ended in `state`.
+pub fn backoff_millis(state: ApplicationState, config: &RestartConfig) -> i64 {
+    let scheduling = config.restart_backoff_millis_for_scheduling_failure.filter(|_| state == SchedulingFailure);
+    let failure = config.restart_backoff_millis_for_failure.filter(|_| state.is_failure());
+    // An attempt with no outcome was stopped on request.
+    if state.phase() == Phase::Stopping { scheduling.or(failure).unwrap_or(config.restart_backoff_millis) } else { 0 }
+}
+
+/// The attempt after one that was stopped on request, which is charged to no counter.
+pub fn free_attempt(last: Attempt) -> Attempt {
+    Attempt { id: last.id.saturating_add(1), scheduling_failure_restart_counter: 0, ..last }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::api::state::ApplicationState::*;
+    use crate::api::status::Transition;
+
+    /// Runs attempts that last a second each and end as given. Returns how many ran, and the sequel.
+    fn run(tolerations: Value, outcomes: &[ApplicationState]) -> (usize, Sequel) {
+        let tolerations = serde_json::from_value(tolerations).unwrap();
+        let (mut status, mut clock) =
+            (ApplicationStatus::default(), (0..).map(|second| Timestamp::from_second(second).unwrap()));
+        let mut entry = |state| Transition::new(state, clock.next().unwrap(), "");
+        status.enter(entry(Submitted));
+        for (index, outcome) in outcomes.iter().enumerate() {
+            status.enter(entry(DriverRequested));
+            status.enter(entry(*outcome));
+            match sequel(&status, &tolerations) {
+                Sequel::Restart(next) if index + 1 < outcomes.len() => {
+                    status.begin_attempt(next, entry(ScheduledToRestart), true)
+                }
+                last => return (index + 1, last),
+            }
+        }
+        unreachable!()
+    }
+
+    fn attempts(config: Value, outcomes: &[ApplicationState]) -> usize {
+        run(json!({"restartConfig": config}), outcomes).0
+    }
+
+    #[test]
+    fn each_policy_restarts_after_its_own_outcomes() {
+        let outcomes = [
+            SchedulingFailure,
+            DriverStartTimedOut,
+            ExecutorsStartTimedOut,
+            DriverEvicted,
+            Failed,
+            DriverReadyTimedOut,
+            Succeeded,
+            Failed,
+        ];
+        for (policy, count) in [("Never", 1), ("OnInfrastructureFailure", 4), ("OnFailure", 7), ("Always", 8)] {
+            assert_eq!(
+                attempts(json!({"restartPolicy": policy, "maxRestartAttempts": 99}), &outcomes),
+                count,
+                "{policy}"
+            );
+        }
+    }
+
+    #[test]
+    fn limits_count_all_restarts_or_consecutive_ones() {
+        assert_eq!(attempts(json!({"restartPolicy": "Always"}), &[Failed; 9]), 4);
+        let config = json!({"restartPolicy": "Always", "maxRestartAttempts": 99, "maxRestartOnFailure": 1, "maxRestartOnSchedulingFailure": 2});
+        assert_eq!(attempts(config.clone(), &[Failed, Succeeded, Failed, Failed, Failed]), 4);
+        assert_eq!(attempts(config, &[SchedulingFailure; 9]), 3);
+    }
+
+    #[test]
+    fn a_long_attempt_resets_the_counters_but_back_off_does_not_count() {
+        let config =
+            |millis| json!({"restartPolicy": "Always", "maxRestartAttempts": 1, "restartCounterResetMillis": millis});
+        assert_eq!(attempts(config(1000), &[Failed; 9]), 9);
+        assert_eq!(attempts(config(1001), &[Failed; 9]), 2);
+    }
+
+    #[test]
+    fn resources_are_retained_only_without_restarts() {
+        let last = |retain, restart, outcome| {
+            run(json!({"resourceRetainPolicy": retain, "restartConfig": {"restartPolicy": restart}}), &[outcome]).1
+        };
+        assert_eq!(last("Always", "Never", Succeeded), Sequel::Retain);
+        assert_eq!(last("OnFailure", "Never", Failed), Sequel::Retain);
+        assert_eq!(last("OnFailure", "Never", Succeeded), Sequel::Release(None));
+        assert_eq!(last("Always", "OnFailure", Succeeded), Sequel::Release(None));
+    }
+
+    #[test]
+    fn the_most_specific_back_off_wins() {
+        let config = json!({"restartBackoffMillis": 1, "restartBackoffMillisForFailure": 2, "restartBackoffMillisForSchedulingFailure": 3});
+        let config = serde_json::from_value(config).unwrap();
+        assert_eq!(
+            [Succeeded, Failed, SchedulingFailure, RunningHealthy].map(|state| backoff_millis(state, &config)),
+            [1, 2, 3, 0]
+        );
+    }
+}

@@ -1,0 +1,125 @@
+//! The command line.
+
+mod input;
+mod output;
+mod render;
+mod schema;
+mod validate;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::config::{self, Properties};
+use crate::{api, operator};
+
+/// A sharded Kubernetes operator for Apache Spark, and a command line for its users.
+#[derive(Parser)]
+#[command(name = "firesteel", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the operator.
+    Run(SettingsArgs),
+    /// Print what the operator would create for manifests. Needs no cluster.
+    Render(render::Args),
+    /// Check manifests with the operator's own rules. Needs no cluster.
+    Validate(validate::Args),
+    /// Print the CustomResourceDefinitions.
+    Crds {
+        /// Write one file for each into this directory instead.
+        #[arg(long, value_name = "DIR")]
+        out_dir: Option<PathBuf>,
+    },
+    /// Print the reference of the operator's settings.
+    Settings,
+    /// Print a shell's completion script.
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+struct SettingsArgs {
+    /// A properties file with the operator's settings. Later files win.
+    #[arg(long, value_name = "FILE")]
+    config: Vec<PathBuf>,
+    /// One of the operator's settings. It wins over the files.
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    conf: Vec<(String, String)>,
+}
+
+impl SettingsArgs {
+    fn properties(&self) -> anyhow::Result<Properties> {
+        let mut properties = Properties::new();
+        for path in &self.config {
+            let read = std::fs::read(path)
+                .map_err(|error| error.to_string())
+                .and_then(|bytes| config::read_properties(&bytes));
+            properties
+                .extend(read.map_err(anyhow::Error::msg).with_context(|| format!("cannot read {}", path.display()))?);
+        }
+        properties.extend(self.conf.iter().cloned());
+        Ok(properties)
+    }
+
+    fn settings(&self) -> anyhow::Result<config::Settings> {
+        let settings = config::Settings::parse(&self.properties()?)?;
+        settings.notes.iter().for_each(|note| eprintln!("warning: {note}"));
+        Ok(settings)
+    }
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("expected KEY=VALUE")
+}
+
+/// The exit code of a command that worked, and found a failure or a fault.
+const FOUND_FAULT: ExitCode = ExitCode::FAILURE;
+/// The exit code of a command that could not do its work, as of one with wrong arguments.
+const COULD_NOT_RUN: u8 = 2;
+
+pub fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(code) => code,
+        // As with `| head`.
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(COULD_NOT_RUN)
+        }
+    }
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Render(args) => return args.run(),
+            Self::Validate(args) => return args.run(),
+            Self::Run(args) => operator::run(args.properties()?)?,
+            Self::Crds { out_dir: None } => output::print(&output::yaml_documents(&api::crd::all())?)?,
+            Self::Crds { out_dir: Some(directory) } => {
+                std::fs::create_dir_all(&directory)?;
+                for crd in api::crd::all() {
+                    let name = format!("{}.yaml", crd["metadata"]["name"].as_str().unwrap_or_default());
+                    std::fs::write(directory.join(name), output::yaml_documents(&[crd])?)?;
+                }
+            }
+            Self::Settings => output::print(&config::reference())?,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "firesteel", &mut script);
+                output::print(&String::from_utf8(script)?)?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

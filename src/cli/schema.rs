@@ -1,0 +1,67 @@
+//! What the API server would say of a spec, from the same schema that the CRD has.
+
+use serde_json::Value;
+
+use crate::api::crd::PRESERVE_UNKNOWN;
+use crate::invalid::{Invalid, suggestion};
+use crate::json::Edit;
+
+#[derive(Default)]
+pub struct Findings {
+    pub errors: Vec<Invalid>,
+    pub warnings: Vec<Invalid>,
+}
+
+impl Findings {
+    pub fn check(&mut self, field: &str, value: &Value, schema: &Value) {
+        if let Some(expected) = mismatch(value, schema) {
+            return self.errors.push(Invalid::new(field, expected));
+        }
+        for (index, item) in value.items().iter().enumerate() {
+            self.check(&format!("{field}[{index}]"), item, &schema["items"]);
+        }
+        let Value::Object(fields) = value else { return };
+        for missing in schema["required"].items().iter().map(Edit::text).filter(|name| !fields.contains_key(*name)) {
+            self.errors.push(Invalid::new(format!("{field}.{missing}"), "is required"));
+        }
+        for (name, value) in fields {
+            match schema["properties"].as_object().map(|known| (known.get(name), known)) {
+                None => self.check(&format!("{field}[{name}]"), value, &schema["additionalProperties"]),
+                Some((Some(schema), _)) => self.check(&format!("{field}.{name}"), value, schema),
+                Some((None, known)) => {
+                    let (field, hint) = (format!("{field}.{name}"), suggestion(name, known.keys().map(String::as_str)));
+                    match schema[PRESERVE_UNKNOWN] == true {
+                        true => self.warnings.push(Invalid::new(
+                            field,
+                            format!("is unknown to this release, and is passed on for the cluster to judge{hint}"),
+                        )),
+                        false => self.errors.push(Invalid::new(
+                            field,
+                            format!("is not a field{}", if hint.is_empty() { "; remove it" } else { &hint }),
+                        )),
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn mismatch(value: &Value, schema: &Value) -> Option<String> {
+    let (fits, expected) = match schema["type"].text() {
+        _ if schema["x-kubernetes-int-or-string"] == true => {
+            (value.is_string() || value.is_i64(), "a whole number or a string; put it in quotes")
+        }
+        "string" if value.is_number() || value.is_boolean() => (false, "a string; put it in quotes"),
+        "string" => (value.is_string(), "a string"),
+        "integer" => (value.is_i64(), "a whole number, without quotes"),
+        "boolean" => (value.is_boolean(), "true or false, without quotes"),
+        "array" => (value.is_array(), "a list"),
+        "object" => (value.is_object(), "a map"),
+        _ => (true, ""),
+    };
+    let choices = schema["enum"].items();
+    if fits && !choices.is_empty() && !choices.contains(value) {
+        return Some(format!("must be one of {}", Vec::from_iter(choices.iter().map(Edit::text)).join(", ")));
+    }
+    (!fits).then(|| format!("must be {expected}"))
+}

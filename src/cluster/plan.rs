@@ -1,0 +1,338 @@
+//! The cluster's state machine. It does no I/O.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::build;
+use crate::api::cluster::Spec;
+use crate::api::state::ClusterState::{self, *};
+use crate::api::state::SuspendReason;
+use crate::api::status::{Attempt, ClusterReport, ClusterStatus, Transition};
+use crate::api::{CLUSTERS, keys};
+use crate::config::Settings;
+use crate::invalid::Invalid;
+use crate::json::Edit;
+use crate::runtime::{
+    AUTOSCALERS, DISRUPTION_BUDGETS, Event, Manifest, NETWORK_POLICIES, Object, Plan, Priority, Resource,
+};
+use crate::runtime::{SERVICES, STATEFUL_SETS, View};
+use crate::time::Later;
+use crate::workload::kueue::{self, Claim, PodSet, Workload};
+use crate::workload::{Cause, Obstacle, Record, applied};
+
+pub const CHILDREN: [Resource; 5] = [SERVICES, NETWORK_POLICIES, STATEFUL_SETS, AUTOSCALERS, DISRUPTION_BUDGETS];
+/// What a suspension removes. The Services stay, and with them the cluster's address.
+const RUNNING_PARTS: [Resource; 3] = [STATEFUL_SETS, AUTOSCALERS, DISRUPTION_BUDGETS];
+/// Pods are not watched, since only a suspension waits for them.
+const POD_POLL: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub enum Step {
+    Child(applied::Step),
+    Record(Box<Record<ClusterState, ClusterReport>>),
+    /// Lists the master's and workers' pods live.
+    CountPods,
+    Queue(kueue::Step, i64),
+}
+
+#[derive(Default)]
+pub struct Memo {
+    pub obstacle: Option<Obstacle>,
+    pub pods: Option<PodCount>,
+}
+
+#[derive(Clone, Copy)]
+pub struct PodCount {
+    pub at: Timestamp,
+    pub all: usize,
+    /// Leaves out those that are stuck long past their grace period.
+    pub holding_quota: usize,
+}
+
+pub fn plan(view: &View, memo: &Memo, settings: &Settings, now: Timestamp) -> Plan<Step> {
+    let before: ClusterStatus = match view.object.status() {
+        Ok(status) => status,
+        Err(problem) => {
+            return Plan::Announce(Event::warning(
+                "Unreadable",
+                format!("This release leaves the cluster alone. {problem}"),
+            ));
+        }
+    };
+    let mut status = before.clone();
+    status.open(&view.object, "The cluster was submitted.", now);
+    let spec = view.object.spec::<Spec>().ok();
+    let planner = Planner {
+        view,
+        memo,
+        settings,
+        now,
+        is_suspended: spec.as_ref().is_some_and(|spec| spec.suspend),
+        spec,
+        before,
+        status,
+        problem: None,
+    };
+    match planner.status.state() {
+        Submitted => planner.submitted(),
+        RunningHealthy => planner.running(),
+        Suspended => planner.suspended(),
+        SchedulingFailure | Failed | ResourceReleased => planner.failed(),
+    }
+}
+
+struct Planner<'a> {
+    view: &'a View,
+    memo: &'a Memo,
+    settings: &'a Settings,
+    now: Timestamp,
+    spec: Option<Spec>,
+    is_suspended: bool,
+    before: ClusterStatus,
+    status: ClusterStatus,
+    /// Why the children are not as the spec describes.
+    problem: Option<Cause>,
+}
+
+impl Planner<'_> {
+    fn submitted(mut self) -> Plan<Step> {
+        let has_begun = self.view.children(&STATEFUL_SETS).any(|set| set.is_owned_by(self.view.object.uid()));
+        if self.is_suspended && !has_begun {
+            if let Some(workload) = Workload::of(self.view) {
+                return self.queue(workload.delete());
+            }
+            let held =
+                Plan::Announce(Event::normal("SuspendHeld", "The cluster is held until spec.suspend is cleared."));
+            return if self.before.current().is_none() { held } else { self.record_or(held) };
+        }
+        let manifests = match build(&self.view.object, self.settings) {
+            Ok(manifests) => manifests,
+            Err(invalid) => return self.fail(Cause::new("InvalidSpec", invalid.to_string())),
+        };
+        if let Some(obstacle) = self.obstacle().filter(|obstacle| obstacle.is_fatal) {
+            let cause = obstacle.cause.clone();
+            return self.fail(cause);
+        }
+        let (attempt, digest) = (self.status.attempt().id, || PodSet::digest(&pod_sets(&manifests)));
+        if let Some(plan) =
+            (self.settings.kueue && !has_begun).then(|| Workload::gate(self.view, attempt, digest, self.now)).flatten()
+        {
+            let plan = self.queue(plan);
+            return self.attempt(plan);
+        }
+        match self.next_child(manifests) {
+            Some(step) => self.attempt(Plan::Do(Priority::Launch, step)),
+            None => {
+                self.enter(
+                    RunningHealthy,
+                    "The cluster's objects are created. The Ready condition says whether its pods are.",
+                );
+                self.record_or(Plan::Wait(None))
+            }
+        }
+    }
+
+    fn running(mut self) -> Plan<Step> {
+        let (manifests, workload) = (build(&self.view.object, self.settings), Workload::of(self.view));
+        let outgrown = workload.as_ref().zip(manifests.as_ref().ok()).is_some_and(|(workload, manifests)| {
+            workload.differs_from(&PodSet::digest(&pod_sets(manifests))) && !self.spec.as_ref().is_some_and(autoscales)
+        });
+        let eviction = workload
+            .as_ref()
+            .and_then(Workload::eviction)
+            .or(outgrown.then(|| "The edited cluster needs a new reservation.".into()));
+        let asked = self
+            .is_suspended
+            .then(|| (SuspendReason::SpecSuspend, "The cluster was suspended by spec.suspend.".into()));
+        if let Some((reason, message)) = asked.or(eviction.map(|message| (SuspendReason::KueueEviction, message))) {
+            self.status
+                .enter(Transition { suspend_reason: Some(reason), ..Transition::new(Suspended, self.now, message) });
+            return self.record_or(Plan::Wait(None));
+        }
+        let checked = manifests.and_then(|manifests| {
+            self.spec.as_ref().filter(|_| workload.is_some()).map_or(Ok(()), check_fixed_size).map(|()| manifests)
+        });
+        // A bad edit is reported, and the cluster runs on as it is.
+        match checked.map(|manifests| self.next_child(manifests)) {
+            Ok(Some(step)) => return self.attempt(Plan::Do(Priority::Launch, step)),
+            Ok(None) => {}
+            Err(invalid) => self.problem = Some(Cause::new("InvalidSpec", invalid.to_string())),
+        }
+        let all_ready =
+            workload.filter(|_| self.shortfall().is_none()).and_then(|workload| workload.mark("PodsReady", "Started"));
+        let otherwise = all_ready.map_or(Plan::Wait(None), |plan| self.queue(plan));
+        self.record_or(otherwise)
+    }
+
+    fn suspended(self) -> Plan<Step> {
+        let workload = Workload::of(self.view);
+        if let Some(step) = applied::next(self.view, Vec::new(), &RUNNING_PARTS) {
+            return Plan::Do(Priority::Launch, Step::Child(step));
+        }
+        if self.is_suspended && workload.is_none() {
+            return self.record_or(Plan::Wait(None));
+        }
+        let entered = self.status.current().map(|current| current.time);
+        let Some(pods) = self.memo.pods.filter(|pods| Some(pods.at) >= entered) else {
+            return Plan::Do(Priority::Progress, Step::CountPods);
+        };
+        match workload {
+            Some(workload) if pods.holding_quota == 0 && self.is_suspended => self.queue(workload.delete()),
+            Some(workload) if pods.holding_quota == 0 => self.queue(workload.release(self.now)),
+            None if pods.all == 0 => self.restart("The cluster was resumed."),
+            _ if self.now < pods.at.plus(POD_POLL) => Plan::Wait(Some(pods.at.plus(POD_POLL))),
+            _ => Plan::Do(Priority::Progress, Step::CountPods),
+        }
+    }
+
+    fn failed(self) -> Plan<Step> {
+        // What Apache's operator gave up on stays as it left it.
+        let Some(observed) = self.before.observed_generation else { return Plan::Wait(None) };
+        if observed != self.view.object.metadata.generation {
+            return self.restart("The spec was edited after the failure.");
+        }
+        let teardown = applied::next(self.view, Vec::new(), &RUNNING_PARTS)
+            .map(|step| Plan::Do(Priority::Chore, Step::Child(step)));
+        teardown.or_else(|| Some(self.queue(Workload::of(self.view)?.delete()))).unwrap_or(Plan::Settled)
+    }
+
+    fn restart(mut self, message: &str) -> Plan<Step> {
+        let attempt = Attempt { id: self.status.attempt().id.saturating_add(1), ..self.status.attempt() };
+        self.status.begin_attempt(attempt, Transition::new(Submitted, self.now, message), self.settings.trim_history);
+        self.record_or(Plan::Wait(None))
+    }
+
+    fn fail(mut self, cause: Cause) -> Plan<Step> {
+        self.enter(SchedulingFailure, &cause.message);
+        self.enter(Failed, &format!("The cluster could not be created; edit its spec to try again. {}", cause.message));
+        self.problem = Some(cause);
+        self.record_or(Plan::Wait(None))
+    }
+
+    /// The next apply or deletion, with what an edit must leave as it is.
+    fn next_child(&self, mut manifests: Vec<Manifest>) -> Option<Step> {
+        for set in manifests.iter_mut().filter(|manifest| manifest.resource == STATEFUL_SETS) {
+            let Some(existing) =
+                applied::child(self.view, &STATEFUL_SETS, set.name()).and_then(|set| set.spec::<Value>().ok())
+            else {
+                continue;
+            };
+            // A selector cannot change, and Apache's operator makes a looser one.
+            set.body["spec"]["selector"] = existing["selector"].clone();
+            // The apply is conditional on the version that had this count, so it never undoes a scaling.
+            if self.spec.as_ref().is_some_and(autoscales) && role(set) == "worker" {
+                set.body["spec"]["replicas"] = existing["replicas"].clone();
+            }
+        }
+        applied::next(self.view, manifests, &CHILDREN).map(Step::Child)
+    }
+
+    fn obstacle(&self) -> Option<&Obstacle> {
+        self.memo.obstacle.as_ref().filter(|obstacle| obstacle.applies_to(&self.view.object))
+    }
+
+    /// `plan`, unless the last try left an obstacle to tell of or to wait out.
+    fn attempt(mut self, plan: Plan<Step>) -> Plan<Step> {
+        let Some(obstacle) = self.obstacle().cloned() else { return plan };
+        let plan = obstacle.holds_until(self.now).map_or(plan, |until| Plan::Wait(Some(until)));
+        self.problem = obstacle.worth_telling().cloned();
+        if self.problem.is_some() { self.record_or(plan) } else { plan }
+    }
+
+    fn queue(&self, plan: Plan<kueue::Step>) -> Plan<Step> {
+        plan.map(|step| Step::Queue(step, self.status.attempt().id))
+    }
+
+    fn enter(&mut self, state: ClusterState, message: &str) {
+        self.status.enter(Transition::new(state, self.now, message));
+    }
+
+    fn replicas(&self, role: &str) -> Option<Replicas> {
+        let set = applied::child(self.view, &STATEFUL_SETS, &format!("{}-{role}", self.view.object.name()))
+            .filter(|set| !set.is_deleted())?;
+        Some(Replicas { replicas: set.spec::<Replicas>().ok()?.replicas, ..set.status().ok()? })
+    }
+
+    /// Which pods are lacking, if any are.
+    fn shortfall(&self) -> Option<Cause> {
+        if self.replicas("master").is_none_or(|master| master.ready_replicas < 1) {
+            return Some(Cause::new("MasterNotReady", "The master's pod is not ready."));
+        }
+        let Some(workers) = self.replicas("worker") else {
+            return Some(Cause::new("WorkersNotReady", "The workers' StatefulSet is missing."));
+        };
+        let least = self
+            .spec
+            .as_ref()
+            .filter(|spec| autoscales(spec))
+            .map(|spec| spec.cluster_tolerations.instance_config.min_workers);
+        let needed = least.unwrap_or(workers.replicas);
+        (workers.ready_replicas < needed).then(|| {
+            Cause::new("WorkersNotReady", format!("{} of {needed} workers are ready.", workers.ready_replicas))
+        })
+    }
+
+    fn record_or(mut self, otherwise: Plan<Step>) -> Plan<Step> {
+        let (state, now) = (self.status.state(), self.now);
+        let unready = match state {
+            RunningHealthy => self.shortfall(),
+            _ => self.problem.clone().or_else(|| Some(Cause::new(format!("{state:?}"), ""))),
+        };
+        self.status.report.ready_workers =
+            Some(self.replicas("worker").filter(|_| state == RunningHealthy).map_or(0, |it| it.ready_replicas));
+        let conditions = &mut self.status.conditions;
+        let (reason, message) = unready.as_ref().map_or(("PodsReady", ""), Cause::parts);
+        conditions.set("Ready", unready.is_none(), reason, message, now);
+        let problem = self.problem.as_ref().map(Cause::parts);
+        conditions.flag("Failed", problem.filter(|_| state == Failed), "Resubmitted", now);
+        conditions.flag("EditPending", problem.filter(|_| state == RunningHealthy), "Applied", now);
+        let suspension = if self.is_suspended { "SpecSuspend" } else { "KueueEviction" };
+        conditions.flag(
+            "Suspended",
+            (state == Suspended || (state == Submitted && self.is_suspended)).then_some((suspension, "")),
+            "Resumed",
+            now,
+        );
+        let record = Record::of(self.view, self.before, self.status, &self.settings.scope.install);
+        record.map_or(otherwise, |record| Plan::Do(Priority::Launch, Step::Record(record)))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Replicas {
+    replicas: i64,
+    ready_replicas: i64,
+}
+
+fn autoscales(spec: &Spec) -> bool {
+    spec.cluster_tolerations.instance_config.autoscale()
+}
+
+fn check_fixed_size(spec: &Spec) -> Result<(), Invalid> {
+    let problem = "Kueue needs a fixed size; make minWorkers and maxWorkers equal";
+    if autoscales(spec) { Err(Invalid::new("spec.clusterTolerations.instanceConfig", problem)) } else { Ok(()) }
+}
+
+/// Of a StatefulSet.
+pub fn role(set: &Manifest) -> &'static str {
+    if set.body["metadata"]["labels"][keys::ROLE].text() == "master" { "master" } else { "worker" }
+}
+
+fn pod_sets(manifests: &[Manifest]) -> Vec<PodSet> {
+    let pod_set = |set: &Manifest| PodSet {
+        name: role(set),
+        count: set.body["spec"]["replicas"].as_i64().unwrap_or(0),
+        pod: set.body["spec"]["template"].clone(),
+    };
+    manifests.iter().filter(|manifest| manifest.resource == STATEFUL_SETS).map(pod_set).collect()
+}
+
+pub fn claim(cluster: &Object, attempt: i64, settings: &Settings) -> Result<Claim, Invalid> {
+    check_fixed_size(&cluster.spec()?)?;
+    let pod_sets = pod_sets(&build(cluster, settings)?);
+    Ok(Claim { owner: CLUSTERS, owner_label: keys::CLUSTER, attempt, digest: PodSet::digest(&pod_sets), pod_sets })
+}

@@ -1,0 +1,78 @@
+//! Performs the steps that [`plan`] decides on.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::plan::{self, CHILDREN, Memo, PodCount, Step};
+use crate::api::state::ClusterState;
+use crate::api::{CLUSTERS, keys};
+use crate::config::Current;
+use crate::runtime::{Error, Kind, Object, PODS, Plan, Resource, STATEFUL_SETS, Source, Turn, View};
+use crate::time::Later;
+use crate::workload::kueue::{self, Placement, WORKLOADS};
+use crate::workload::{self, Obstacle, Trouble, applied};
+
+/// A pod this long past its grace period no longer keeps the quota from others.
+const STUCK_AFTER: Duration = Duration::from_secs(300);
+
+pub struct Clusters(pub Current);
+
+impl Kind for Clusters {
+    type Step = Step;
+    type Memo = Memo;
+
+    const RESOURCE: Resource = CLUSTERS;
+
+    fn children(&self) -> Vec<Source> {
+        let workloads = self.0.get().kueue.then(|| Source::children(WORKLOADS, keys::CLUSTER));
+        CHILDREN.into_iter().map(|resource| applied::source(resource, keys::CLUSTER)).chain(workloads).collect()
+    }
+
+    fn plan(&self, view: &View, memo: &Memo, now: Timestamp) -> Plan<Step> {
+        plan::plan(view, memo, &self.0.get(), now)
+    }
+
+    async fn perform(&self, step: Step, turn: &Turn, memo: &mut Memo) -> Result<(), Error> {
+        let settings = self.0.get();
+        let result = match step {
+            Step::Child(step) => change_child(step, turn).await,
+            Step::Queue(step, attempt) => step.perform(turn, || plan::claim(&turn.object, attempt, &settings)).await,
+            Step::Record(mut record) => {
+                record.write(&CLUSTERS, turn, None).await?;
+                let started = record.transitions().any(|entered| entered.state == ClusterState::RunningHealthy);
+                kueue::disabled(&turn.object)
+                    .filter(|_| started && !settings.kueue)
+                    .into_iter()
+                    .for_each(|warning| turn.event(warning));
+                return Ok(());
+            }
+            Step::CountPods => {
+                let (at, selector) = (
+                    Timestamp::now(),
+                    format!("{}={},{} in (master,worker)", keys::CLUSTER, turn.object.name(), keys::ROLE),
+                );
+                let pods: Vec<Object> = turn.list(&PODS, &selector, "").await?;
+                let holding = pods.iter().filter(|pod| {
+                    pod.metadata.deletion_timestamp.is_none_or(|deadline| at < deadline.plus(STUCK_AFTER))
+                });
+                memo.pods = Some(PodCount { at, all: pods.len(), holding_quota: holding.count() });
+                return Ok(());
+            }
+        };
+        Obstacle::note(&mut memo.obstacle, result, &turn.object, &settings)
+    }
+
+    fn state(cluster: &Object) -> String {
+        workload::state_name::<ClusterState>(cluster)
+    }
+}
+
+async fn change_child(mut step: applied::Step, turn: &Turn) -> Result<(), Trouble> {
+    if let applied::Step::Apply(set, _) = &mut step
+        && set.resource == STATEFUL_SETS
+    {
+        Placement::of(turn).await?.apply(plan::role(set), &mut set.body["spec"]["template"])?;
+    }
+    Ok(step.perform(turn).await?)
+}

@@ -1,0 +1,170 @@
+//! Every key, with its default. The reference page is printed from this table.
+
+use std::fmt::Write;
+
+use crate::invalid::suggestion;
+
+pub const PREFIX: &str = "spark.kubernetes.operator.";
+
+pub(super) struct Key {
+    /// Without [`PREFIX`]. A final `*` stands for any Spark property.
+    pub name: &'static str,
+    pub default: &'static str,
+    pub reloads: bool,
+    meaning: &'static str,
+}
+
+const fn fixed(name: &'static str, default: &'static str, meaning: &'static str) -> Key {
+    Key { name, default, reloads: false, meaning }
+}
+
+const fn live(name: &'static str, default: &'static str, meaning: &'static str) -> Key {
+    Key { name, default, reloads: true, meaning }
+}
+
+#[rustfmt::skip]
+const SECTIONS: &[(&str, &[Key])] = &[
+    ("What an install serves", &[
+        fixed("name", "spark-kubernetes-operator", "The `spark.operator/name` label of everything created. Apache's operator takes back only what carries its own name."),
+        fixed("installName", "", "Names the install in Leases and status. The value of `name` if empty."),
+        fixed("namespace", "default", "Where the Leases and the dynamic ConfigMap are."),
+        live("watchedNamespaces", "default", "Comma-separated namespaces. `*` or nothing means all."),
+        fixed("reconciler.labelSelector", "", "A Kubernetes label selector. Empty selects everything."),
+        fixed("reconciler.selector", "", "Another name for `reconciler.labelSelector`."),
+        fixed("reconciliationSelectors", "", "Another name for `reconciler.labelSelector`."),
+        fixed("sharding.shards", "32", "The number of shards, from 1 to 256."),
+        fixed("sharding.leaseDurationSeconds", "5", "How long a replica may be silent before its shards are taken."),
+        fixed("kueue.enabled", "false", "Queues objects that have the label `kueue.x-k8s.io/queue-name`."),
+    ]),
+    ("Applications", &[
+        live("sparkConf.default.*", "", "A Spark property for applications that do not set it."),
+        live("sparkConf.enforced.*", "", "A Spark property that replaces the application's own."),
+        live("defaultTtlAfterStopMillis", "-1", "The TTL of applications whose own is negative or unset. Negative means none."),
+        live("reconciler.trimStateTransitionHistoryEnabled", "true", "Moves an attempt's history to `previousAttemptSummary` when the next begins."),
+        live("files.allowedDirectories", "", "Comma-separated directories of the operator whose files conf may name."),
+        live("allow.serviceAccounts", "", "Comma-separated patterns, in which `*` matches anything. Empty allows all."),
+        live("allow.images", "", "The same, for the image of every container."),
+        live("allow.hosts", "", "The same, for the host names of Ingresses and routes."),
+    ]),
+    ("Work and retries", &[
+        fixed("reconciler.parallelism", "16", "Objects that a replica works on at once. Zero or less means 256."),
+        fixed("reconciler.foregroundRequestTimeoutSeconds", "30", "The timeout of each request."),
+        fixed("reconciler.terminationTimeoutSeconds", "25", "The most that handing over shards may delay an exit."),
+        fixed("reconciler.retry.initialIntervalSeconds", "0.25", "The wait after a transient error."),
+        fixed("reconciler.retry.intervalMultiplier", "2", "How the wait grows."),
+        fixed("reconciler.retry.maxIntervalSeconds", "30", "The longest wait. Zero or less means no limit."),
+        live("api.secondaryResourceCreateMaxAttempts", "", "If set, this many transient errors in a launch fail the attempt. Unset, none do."),
+        live("api.secondaryResourceCreateInitialBackoffMillis", "", "If set, the wait after a transient error in a launch, in place of `reconciler.retry`."),
+        live("api.secondaryResourceCreateBackoffMultiplier", "2.0", "How that wait grows."),
+        live("api.secondaryResourceCreateMaxBackoffMillis", "40000", "The longest that it gets."),
+        live("api.secondaryResourceCreateBackoffJitterMillis", "500", "The most that is added to it at random."),
+    ]),
+    ("Reloading", &[
+        fixed("dynamicConfig.enabled", "false", "Reloads the keys marked so while running."),
+        fixed("dynamicConfig.source", "configMap", "`configMap`, whose entries are properties, or `file`."),
+        fixed("dynamicConfig.selector", "app.kubernetes.io/name=spark-kubernetes-operator,app.kubernetes.io/component=operator-dynamic-config-overrides", "Selects the ConfigMap."),
+        fixed("dynamicConfig.filePath", "/opt/spark-operator/dynamic-conf/spark-operator-dynamic.properties", "The file."),
+        fixed("dynamicConfig.reloadIntervalSeconds", "60", "How often the file is read."),
+    ]),
+    ("Observability", &[
+        fixed("bindAddress", "0.0.0.0", "The address for probes and metrics. `::` serves IPv6 too."),
+        fixed("health.probePort", "19091", "Serves `/healthz` and `/readyz`. 0 picks a free port."),
+        live("health.sentinelResourceReconciliationDelaySeconds", "60", "How often a sentinel resource is written."),
+        fixed("metrics.port", "19090", "Serves `/metrics` and `metrics.path`. 0 picks a free port."),
+        fixed("metrics.path", "/prometheus", "A second path for the metrics."),
+        fixed("metrics.unclaimed.enabled", "false", "Counts objects in the watched namespaces that no install has picked up. It lists them once a minute."),
+        fixed("logging.format", "text", "`text` or `json`."),
+        fixed("logging.level", "info", "`error`, `warn`, `info` or `debug`."),
+        live("events.enabled", "", "`true` writes every event and `false` none. Unset, only Warnings are written."),
+        live("events.excludedReasons", "", "Comma-separated regular expressions that match a whole reason."),
+        live("events.minIntervalSeconds", "300", "Drops a repeat of an object's reason and message within this time."),
+    ]),
+];
+
+/// Apache's keys that are accepted and do nothing, with the reason.
+#[rustfmt::skip]
+const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
+    ("every replica works, on its own shards", &[
+        "leaderElection.enabled", "leaderElection.leaseName", "leaderElection.leaseDurationSeconds",
+        "leaderElection.renewDeadlineSeconds", "leaderElection.retryPeriodSeconds",
+    ]),
+    ("there is no JVM", &[
+        "periodicGC.intervalSeconds", "reconciler.appStatusListenerClassNames", "reconciler.clusterStatusListenerClassNames",
+        "health.sentinelExecutorPoolSize", "dynamicConfig.reconcilerParallelism",
+    ]),
+    ("work follows changes, and nothing is polled or rate-limited", &[
+        "reconciler.intervalSeconds", "reconciler.suspendHoldRequeueIntervalSeconds",
+        "reconciler.rateLimiter.maxLoopForPeriod", "reconciler.rateLimiter.refreshPeriodSeconds",
+    ]),
+    ("a missing driver is confirmed by a live read", &[
+        "reconciler.missingDriverGracePeriodSeconds", "reconciler.missingDriverRequeueIntervalSeconds",
+    ]),
+    ("requests and watches are retried until they succeed", &[
+        "api.retryMaxAttempts", "api.retryAttemptAfterSeconds", "api.statusPatchMaxAttempts",
+        "informer.cacheSyncTimeoutSeconds", "informer.terminateOnInformerFailureEnabled",
+    ]),
+    ("the metrics are always on, in Prometheus's format", &[
+        "metrics.clientMetricsEnabled", "metrics.clientMetricsGroupByResponseCodeEnabled", "metrics.josdkMetricsEnabled",
+        "metrics.prometheusTextBasedFormatEnabled", "metrics.sanitizePrometheusMetricsNameEnabled",
+    ]),
+];
+
+fn all() -> impl Iterator<Item = &'static Key> {
+    SECTIONS.iter().flat_map(|(_, keys)| *keys)
+}
+
+pub(super) fn find(name: &str) -> Option<&'static Key> {
+    all().find(|key| key.name.strip_suffix('*').map_or(key.name == name, |stem| name.starts_with(stem)))
+}
+
+pub(super) enum Standing {
+    Known(&'static Key),
+    /// With a note for the log.
+    Ignored(String),
+    /// Too like a key that decides what an install may touch for a warning to be enough.
+    Misspelt(String),
+}
+
+pub(super) fn classify(property: &str) -> Standing {
+    let name = property.strip_prefix(PREFIX).unwrap_or_default();
+    if let Some(key) = find(name) {
+        return Standing::Known(key);
+    }
+    if let Some((reason, _)) = WITHOUT_EFFECT.iter().find(|(_, names)| names.contains(&name)) {
+        return Standing::Ignored(format!("{property} has no effect: {reason}"));
+    }
+    let names = all().map(|key| key.name).chain(WITHOUT_EFFECT.iter().flat_map(|(_, names)| names.iter().copied()));
+    let full: Vec<_> = names.map(|name| format!("{PREFIX}{name}")).collect();
+    let mut hint = suggestion(property, full.iter().map(String::as_str));
+    // A key under the wrong group, such as labelSelector without `reconciler.`.
+    let last = format!(".{}", property.rsplit('.').next().unwrap_or_default().to_lowercase());
+    let mut namesakes = full.iter().filter(|key| property.starts_with(PREFIX) && key.to_lowercase().ends_with(&last));
+    if let (true, Some(key), None) = (hint.is_empty(), namesakes.next(), namesakes.next()) {
+        hint = format!("; did you mean {key}?");
+    }
+    let note = format!("{property} is not a setting{hint}");
+    let guards_scope = ["elector", "watchedNamespaces", ".allow."].iter().any(|word| hint.contains(word));
+    if guards_scope { Standing::Misspelt(note) } else { Standing::Ignored(note) }
+}
+
+/// The reference page, as Markdown.
+pub fn reference() -> String {
+    let mut page = format!(
+        "# Settings\n\n<!-- Printed by `firesteel settings`. Edit src/config/keys.rs, then run `make generate`. -->\n\n\
+         Every key begins with `{PREFIX}`. [Configuration](configuration.md) says where to put them.\n"
+    );
+    for (title, keys) in SECTIONS {
+        let _ = write!(page, "\n## {title}\n\n| Key | Default | Reloads | Meaning |\n|---|---|---|---|\n");
+        for Key { name, default, reloads, meaning } in *keys {
+            let default = if default.is_empty() { String::new() } else { format!("`{default}`") };
+            let _ = writeln!(page, "| `{name}` | {default} | {} | {meaning} |", if *reloads { "yes" } else { "" });
+        }
+    }
+    page.push_str(
+        "\n## Accepted, with no effect\n\nThe log names each one that is set.\n\n| Keys | Because |\n|---|---|\n",
+    );
+    for (reason, names) in WITHOUT_EFFECT {
+        let _ = writeln!(page, "| `{}` | {reason} |", names.join("`, `"));
+    }
+    page
+}

@@ -1,0 +1,69 @@
+//! The source of settings that change while the operator runs.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Dynamic, Properties, read_properties};
+use crate::runtime::{CONFIG_MAPS, Client, Feed, Pace, Source};
+
+pub struct Overrides {
+    origin: Origin,
+    last: Option<Result<Properties, String>>,
+}
+
+enum Origin {
+    ConfigMaps { feed: Rc<Feed>, changed: Rc<Notify>, _watch: AbortOnDropHandle<()> },
+    File { path: PathBuf, interval: Duration },
+}
+
+impl Overrides {
+    pub fn new(source: &Dynamic, namespace: &str, client: &Client) -> Self {
+        let origin = match source {
+            Dynamic::File { path, interval } => Origin::File { path: path.clone(), interval: *interval },
+            Dynamic::ConfigMap { selector } => {
+                let (source, changed) = (Source::unsharded(CONFIG_MAPS, selector.to_string()), Rc::new(Notify::new()));
+                let feed = Feed::whole(source, Some(namespace.into()), Pace { page: None, ..Pace::BULK }, &changed);
+                let watch = AbortOnDropHandle::new(tokio::task::spawn_local(feed.clone().run(client.clone())));
+                Origin::ConfigMaps { feed, changed, _watch: watch }
+            }
+        };
+        Self { origin, last: None }
+    }
+
+    /// The overrides: the first time as soon as they are known, and then whenever they change.
+    pub async fn next(&mut self) -> Result<Properties, String> {
+        loop {
+            if let Some(read) = self.read().filter(|read| Some(read) != self.last.as_ref()) {
+                return self.last.insert(read).clone();
+            }
+            match &self.origin {
+                Origin::ConfigMaps { changed, .. } => changed.notified().await,
+                Origin::File { interval, .. } => tokio::time::sleep(*interval).await,
+            }
+        }
+    }
+
+    fn read(&self) -> Option<Result<Properties, String>> {
+        match &self.origin {
+            Origin::File { path, .. } => Some(match std::fs::read(path) {
+                Ok(bytes) => read_properties(&bytes).map_err(|problem| format!("{}: {problem}", path.display())),
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound && self.last.is_none() => {
+                    Ok(Properties::new())
+                }
+                Err(error) => Err(format!("{}: {error}", path.display())),
+            }),
+            Origin::ConfigMaps { feed, .. } => {
+                if let Some(error) = feed.refusal() {
+                    return Some(Err(error.detail()));
+                }
+                let mut maps = feed.snapshot()?;
+                maps.sort_by(|a, b| a.name().cmp(b.name()));
+                Some(Ok(maps.iter().flat_map(|map| map.spec::<Properties>().unwrap_or_default()).collect()))
+            }
+        }
+    }
+}

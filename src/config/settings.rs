@@ -1,0 +1,351 @@
+//! Properties, checked and typed.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use regex_lite::Regex;
+
+use super::keys::{self, Standing};
+use super::{PREFIX, Properties};
+use crate::invalid::Invalid;
+use crate::runtime::selector::{Selector, is_dns_label, is_label_value};
+use crate::runtime::{Backoff, EventPolicy, Scope};
+use crate::sharding::Ring;
+use crate::spark::LocalFiles;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub name: String,
+    pub namespace: String,
+    pub ring: Ring,
+    pub scope: Scope,
+    pub lease_duration: Duration,
+    pub kueue: bool,
+    pub default_conf: Properties,
+    pub enforced_conf: Properties,
+    pub default_ttl_millis: i64,
+    pub trim_history: bool,
+    /// The `SPARK_USER` of drivers, taken from the operator's own as Spark takes it.
+    pub spark_user: String,
+    pub files: LocalFiles,
+    pub allow: AllowLists,
+    pub request_timeout: Duration,
+    pub termination_timeout: Duration,
+    pub launch_attempts: Option<u32>,
+    /// With the most jitter to add.
+    pub launch_backoff: Option<(Backoff, Duration)>,
+    pub dynamic: Option<Dynamic>,
+    pub bind_address: IpAddr,
+    pub probe_port: Port,
+    pub metrics_port: Port,
+    pub metrics_path: String,
+    pub count_unclaimed: bool,
+    pub sentinel_interval: Duration,
+    pub json_logs: bool,
+    pub log_level: tracing::Level,
+    pub events: EventPolicy,
+    /// What to tell the administrator about keys that do nothing.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Port {
+    pub number: u16,
+    pub is_default: bool,
+}
+
+/// Patterns in which `*` matches anything. An empty list allows everything.
+#[derive(Clone, Debug, Default)]
+pub struct AllowLists {
+    pub service_accounts: Vec<Regex>,
+    pub images: Vec<Regex>,
+    pub hosts: Vec<Regex>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Dynamic {
+    ConfigMap { selector: Selector },
+    File { path: PathBuf, interval: Duration },
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::parse(&Properties::new()).expect("the defaults are valid")
+    }
+}
+
+impl Settings {
+    pub fn parse(properties: &Properties) -> Result<Self, Invalid> {
+        let mut notes = Vec::new();
+        for property in properties.keys() {
+            match keys::classify(property) {
+                Standing::Known(_) => {}
+                Standing::Ignored(note) => notes.push(note),
+                Standing::Misspelt(note) => return Err(Invalid::new("settings", note)),
+            }
+        }
+        let read = Reader(properties);
+        let name = read.checked("name", "a label value", |name| !name.is_empty() && is_label_value(name))?;
+        let namespace = read.checked("namespace", "the name of a namespace", is_dns_label)?;
+        let ring = read.ring()?;
+        let workers: i64 = read.value("reconciler.parallelism", "a whole number")?;
+        let longest_retry = read.value::<f64>("reconciler.retry.maxIntervalSeconds", "a number")?;
+        let scope = Scope {
+            install: format!("{namespace}/{}", ring.install).into(),
+            selector: ring.selector.clone(),
+            namespaces: if ring.namespaces.is_empty() {
+                vec![None]
+            } else {
+                ring.namespaces.iter().cloned().map(Some).collect()
+            },
+            workers: usize::try_from(workers).ok().filter(|workers| *workers > 0).unwrap_or(256),
+            retry: Backoff {
+                initial: read.duration("reconciler.retry.initialIntervalSeconds", 0.001)?,
+                multiplier: read.value("reconciler.retry.intervalMultiplier", "a number")?,
+                max: if longest_retry > 0.0 {
+                    read.duration("reconciler.retry.maxIntervalSeconds", 0.001)?
+                } else {
+                    A_YEAR
+                },
+            },
+        };
+        let events: Option<bool> = read.optional("events.enabled", |name| read.flag(name))?;
+        let patterns = |name| read.patterns(name, |glob| regex_lite::escape(glob).replace("\\*", ".*"));
+        Ok(Self {
+            name,
+            namespace,
+            ring,
+            scope,
+            lease_duration: Duration::from_secs(read.within("sharding.leaseDurationSeconds", 1..=3600)?),
+            kueue: read.flag("kueue.enabled")?,
+            default_conf: read.under("sparkConf.default."),
+            enforced_conf: read.under("sparkConf.enforced."),
+            default_ttl_millis: read.value("defaultTtlAfterStopMillis", "a whole number")?,
+            trim_history: read.flag("reconciler.trimStateTransitionHistoryEnabled")?,
+            spark_user: std::env::var("SPARK_USER").unwrap_or_else(|_| "spark".into()),
+            files: LocalFiles { allowed: read.list("files.allowedDirectories").map(PathBuf::from).collect() },
+            allow: AllowLists {
+                service_accounts: patterns("allow.serviceAccounts")?,
+                images: patterns("allow.images")?,
+                hosts: patterns("allow.hosts")?,
+            },
+            request_timeout: read.duration("reconciler.foregroundRequestTimeoutSeconds", 0.1)?,
+            termination_timeout: read.duration("reconciler.terminationTimeoutSeconds", 0.0)?,
+            launch_attempts: read
+                .optional("api.secondaryResourceCreateMaxAttempts", |name| read.within(name, 1..=u32::MAX))?,
+            launch_backoff: read
+                .optional("api.secondaryResourceCreateInitialBackoffMillis", |name| read.launch_backoff(name))?,
+            dynamic: read.dynamic()?,
+            bind_address: read.value("bindAddress", "an IP address")?,
+            probe_port: read.port("health.probePort")?,
+            metrics_port: read.port("metrics.port")?,
+            metrics_path: read.checked("metrics.path", "a path that begins with /", |path| path.starts_with('/'))?,
+            count_unclaimed: read.flag("metrics.unclaimed.enabled")?,
+            sentinel_interval: read.duration("health.sentinelResourceReconciliationDelaySeconds", 1.0)?,
+            json_logs: read.choice("logging.format", ["text", "json"])? == "json",
+            log_level: read.value("logging.level", "error, warn, info or debug")?,
+            events: EventPolicy {
+                warnings: events != Some(false),
+                normal: events == Some(true),
+                excluded_reasons: read.patterns("events.excludedReasons", str::to_owned)?,
+                min_interval: read.duration("events.minIntervalSeconds", 0.0)?,
+            },
+            notes,
+        })
+    }
+
+    /// The settings with `overrides` on top. Keys that do not reload are noted and left out.
+    pub fn reloaded(base: &Properties, overrides: &Properties) -> Result<Self, Invalid> {
+        let needs_restart = |key: &String| matches!(keys::classify(key), Standing::Known(key) if !key.reloads);
+        let mut properties = base.clone();
+        properties.extend(
+            overrides.iter().filter(|(key, _)| !needs_restart(key)).map(|(key, value)| (key.clone(), value.clone())),
+        );
+        let mut settings = Self::parse(&properties)?;
+        settings.notes.extend(
+            overrides
+                .keys()
+                .filter(|key| needs_restart(key))
+                .map(|key| format!("{key} does not reload; set it at start")),
+        );
+        Ok(settings)
+    }
+}
+
+const A_YEAR: Duration = Duration::from_secs(365 * 86_400);
+
+struct Reader<'a>(&'a Properties);
+
+impl Reader<'_> {
+    fn set(&self, name: &str) -> Option<&str> {
+        self.0.get(&format!("{PREFIX}{name}")).map(|value| value.trim())
+    }
+
+    fn text(&self, name: &str) -> &str {
+        self.set(name).unwrap_or_else(|| keys::find(name).expect("every key that is read is in the table").default)
+    }
+
+    fn wrong(&self, name: &str, expected: &str) -> Invalid {
+        Invalid::new(format!("{PREFIX}{name}"), format!("must be {expected}, but is {:?}", self.text(name)))
+    }
+
+    fn value<T: FromStr>(&self, name: &str, expected: &str) -> Result<T, Invalid> {
+        self.text(name).parse().map_err(|_| self.wrong(name, expected))
+    }
+
+    fn checked(&self, name: &str, expected: &str, is_valid: impl Fn(&str) -> bool) -> Result<String, Invalid> {
+        Some(self.text(name)).filter(|text| is_valid(text)).map(String::from).ok_or_else(|| self.wrong(name, expected))
+    }
+
+    fn optional<T>(&self, name: &str, read: impl Fn(&str) -> Result<T, Invalid>) -> Result<Option<T>, Invalid> {
+        (!self.text(name).is_empty()).then(|| read(name)).transpose()
+    }
+
+    fn choice(&self, name: &str, choices: [&'static str; 2]) -> Result<&'static str, Invalid> {
+        let chosen = choices.into_iter().find(|choice| choice.eq_ignore_ascii_case(self.text(name)));
+        chosen.ok_or_else(|| self.wrong(name, &choices.join(" or ")))
+    }
+
+    fn flag(&self, name: &str) -> Result<bool, Invalid> {
+        Ok(self.choice(name, ["true", "false"])? == "true")
+    }
+
+    fn within<T: FromStr + PartialOrd + std::fmt::Display>(
+        &self,
+        name: &str,
+        range: std::ops::RangeInclusive<T>,
+    ) -> Result<T, Invalid> {
+        let number = self.text(name).parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| self.wrong(name, &format!("a number from {} to {}", range.start(), range.end())))
+    }
+
+    fn duration(&self, name: &str, least: f64) -> Result<Duration, Invalid> {
+        let per_second = if name.ends_with("Millis") { 1000.0 } else { 1.0 };
+        Ok(Duration::from_secs_f64(self.within(name, least..=A_YEAR.as_secs_f64() * per_second)? / per_second))
+    }
+
+    fn port(&self, name: &str) -> Result<Port, Invalid> {
+        Ok(Port { number: self.within(name, 0..=u16::MAX)?, is_default: self.set(name).is_none() })
+    }
+
+    fn list(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.text(name).split(',').map(str::trim).filter(|item| !item.is_empty())
+    }
+
+    fn patterns(&self, name: &str, to_regex: impl Fn(&str) -> String) -> Result<Vec<Regex>, Invalid> {
+        let compile = |item| {
+            Regex::new(&format!("^(?:{})$", to_regex(item)))
+                .map_err(|_| self.wrong(name, "a list of regular expressions"))
+        };
+        self.list(name).map(compile).collect()
+    }
+
+    fn under(&self, stem: &str) -> Properties {
+        let stem = format!("{PREFIX}{stem}");
+        self.0.iter().filter_map(|(key, value)| Some((key.strip_prefix(&stem)?.into(), value.trim().into()))).collect()
+    }
+
+    fn selector(&self, name: &str) -> Result<Selector, Invalid> {
+        self.text(name)
+            .parse()
+            .map_err(|problem| Invalid::new(format!("{PREFIX}{name}"), format!("is not a label selector: {problem}")))
+    }
+
+    fn ring(&self) -> Result<Ring, Invalid> {
+        let mut agreed: Option<(&str, Selector)> = None;
+        for name in ["reconciler.labelSelector", "reconciler.selector", "reconciliationSelectors"] {
+            match (&agreed, self.selector(name)?) {
+                (_, selector) if selector.is_empty() => {}
+                (Some((other, first)), selector) if *first != selector => {
+                    let problem = format!(
+                        "is \"{selector}\", but {PREFIX}{other} is \"{first}\"; they name one setting, so keep one"
+                    );
+                    return Err(Invalid::new(format!("{PREFIX}{name}"), problem));
+                }
+                (_, selector) => agreed = Some((name, selector)),
+            }
+        }
+        let namespaces: BTreeSet<_> = self.list("watchedNamespaces").collect();
+        let everywhere = matches!(self.text("watchedNamespaces"), "" | "*");
+        if !everywhere && (namespaces.is_empty() || !namespaces.iter().all(|namespace| is_dns_label(namespace))) {
+            return Err(self.wrong("watchedNamespaces", "* or a comma-separated list of namespaces"));
+        }
+        let install = if self.text("installName").is_empty() { "name" } else { "installName" };
+        Ok(Ring {
+            install: self.checked(install, "at most 63 lower-case letters, digits and '-'", is_dns_label)?,
+            selector: agreed.map(|(_, selector)| selector.to_string()).unwrap_or_default(),
+            namespaces: if everywhere { Vec::new() } else { namespaces.into_iter().map(String::from).collect() },
+            shard_count: self.within("sharding.shards", 1..=256)?,
+        })
+    }
+
+    fn launch_backoff(&self, initial: &str) -> Result<(Backoff, Duration), Invalid> {
+        let backoff = Backoff {
+            initial: self.duration(initial, 1.0)?,
+            multiplier: self.value("api.secondaryResourceCreateBackoffMultiplier", "a number")?,
+            max: self.duration("api.secondaryResourceCreateMaxBackoffMillis", 1.0)?,
+        };
+        Ok((backoff, self.duration("api.secondaryResourceCreateBackoffJitterMillis", 0.0)?))
+    }
+
+    fn dynamic(&self) -> Result<Option<Dynamic>, Invalid> {
+        let source = match self.choice("dynamicConfig.source", ["configMap", "file"])? {
+            "file" => Dynamic::File {
+                path: self.text("dynamicConfig.filePath").into(),
+                interval: self.duration("dynamicConfig.reloadIntervalSeconds", 0.1)?,
+            },
+            _ => Dynamic::ConfigMap { selector: self.selector("dynamicConfig.selector")? },
+        };
+        if matches!(&source, Dynamic::ConfigMap { selector } if selector.is_empty()) {
+            return Err(self.wrong("dynamicConfig.selector", "a selector that not every ConfigMap matches"));
+        }
+        Ok(self.flag("dynamicConfig.enabled")?.then_some(source))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(pairs: &[(&str, &str)]) -> Result<Settings, String> {
+        Settings::parse(&pairs.iter().map(|(key, value)| (format!("{PREFIX}{key}"), (*value).into())).collect())
+            .map_err(|it| it.to_string())
+    }
+
+    #[test]
+    fn the_selector_has_three_names_that_must_agree() {
+        let same = parse(&[
+            ("reconciler.selector", "a=b, c"),
+            ("reconciliationSelectors", "c,a==b"),
+            ("reconciler.labelSelector", ""),
+        ]);
+        assert_eq!(same.unwrap().ring.selector, "a=b,c");
+        assert!(
+            parse(&[("reconciler.selector", "a=b"), ("reconciler.labelSelector", "a=c")])
+                .unwrap_err()
+                .contains("keep one")
+        );
+    }
+
+    #[test]
+    fn no_mistake_widens_the_scope() {
+        for pair in
+            [("reconciler.labelSelector", "a in b"), ("reconciler.labelselector", "a=b"), ("labelSelector", "a=b")]
+        {
+            assert!(parse(&[pair]).is_err(), "{pair:?}");
+        }
+        for namespaces in [",", "a,*", "A", "a b"] {
+            assert!(parse(&[("watchedNamespaces", namespaces)]).is_err(), "{namespaces}");
+        }
+    }
+
+    #[test]
+    fn keys_that_do_nothing_are_reported() {
+        let notes = parse(&[("sharding.shard", "8"), ("periodicGC.intervalSeconds", "1")]).unwrap().notes;
+        assert!(notes[0].ends_with("has no effect: there is no JVM"), "{notes:?}");
+        assert!(notes[1].ends_with("did you mean spark.kubernetes.operator.sharding.shards?"), "{notes:?}");
+    }
+}

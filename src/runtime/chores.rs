@@ -1,0 +1,79 @@
+//! What the runtime does for every kind: slot labels, Apache's finalizer, and noticing a rival.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Error, Event, Object, Resource, Turn};
+use crate::sharding::{SLOT_LABEL, Slot};
+
+pub(super) enum Chore {
+    /// A patch of the object's own metadata.
+    Tidy(Value),
+    /// A child whose label sends it to the wrong replica.
+    Reroute { resource: Resource, child: Rc<Object>, label: &'static str },
+}
+
+impl Chore {
+    /// Labels the object with its slot and, for its owner, takes off Apache's finalizer, so that
+    /// deleting it depends on no operator.
+    pub fn tidy(resource: &Resource, object: &Object, slot: Slot) -> Option<Self> {
+        let is_apaches = |finalizer: &&String| {
+            finalizer.strip_prefix(resource.plural).is_some_and(|rest| rest == ".spark.apache.org/finalizer")
+        };
+        let (apaches, others): (Vec<_>, Vec<_>) = object.metadata.finalizers.iter().partition(is_apaches);
+        let labelled = object.label(SLOT_LABEL).and_then(Slot::parse) == Some(slot);
+        if apaches.is_empty() && (labelled || object.is_deleted()) {
+            return None;
+        }
+        let mut metadata = json!({"labels": {SLOT_LABEL: slot.to_string()}});
+        if !apaches.is_empty() {
+            metadata["finalizers"] = json!(others);
+        }
+        Some(Self::Tidy(json!({"metadata": metadata})))
+    }
+
+    pub async fn perform(self, turn: &Turn) -> Result<(), Error> {
+        match self {
+            Self::Tidy(patch) => turn.patch_self(patch).await,
+            Self::Reroute { resource, child, label } => {
+                let patch = json!({"metadata": {"labels": {label: turn.object.key().slot().to_string()}}});
+                turn.patch(&resource, &child, "", patch).await.map(drop)
+            }
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Signature<'a> {
+    reconciled_by: &'a str,
+    #[serde(borrow)]
+    current_state: Stamp<'a>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Stamp<'a> {
+    current_state_summary: &'a str,
+    last_transition_time: &'a str,
+}
+
+/// A warning if another install made a transition between two versions that this one selects.
+/// Its write was conditional on the object's version, so it selects the object too.
+pub(super) fn rivalry(install: &str, old: &Object, new: &Object) -> Option<Event> {
+    let after: Signature = new.status().ok()?;
+    if after.reconciled_by.is_empty() || after.reconciled_by == install {
+        return None;
+    }
+    (old.status::<Signature>().ok()?.current_state != after.current_state).then(|| {
+        let mut both = [install, after.reconciled_by];
+        both.sort_unstable();
+        let message = format!(
+            "The installs {} and {} both select this object. Narrow a selector, or relabel it.",
+            both[0], both[1]
+        );
+        Event::warning("OverlappingInstalls", message)
+    })
+}

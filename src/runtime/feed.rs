@@ -1,0 +1,310 @@
+//! Keeps one [`Store`] current: lists the slots that it gains, and watches all that it holds.
+//!
+//! A watch can die in silence. That is noticed when the server fails to close it on time, or when
+//! it fails to deliver one of this replica's own writes.
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+use tokio_util::io::StreamReader;
+
+use super::client::{Status, parse};
+use super::store::{Listener, Store};
+use super::{Backoff, Client, Error, Key, Object, Query, Source};
+use crate::sharding::Slots;
+use crate::telemetry::metrics;
+
+/// How a feed lists, and how long it waits on a silent watch.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    /// With no pages, a list is applied at once, so the cache is always one consistent snapshot.
+    pub page: Option<u32>,
+    pub patience: Duration,
+}
+
+impl Pace {
+    pub const BULK: Self = Self { page: Some(500), patience: Duration::from_secs(10) };
+}
+
+/// Short, so that work resumes soon after an outage.
+const RECONNECT: Backoff = Backoff::doubling(Duration::from_millis(100), Duration::from_secs(1));
+/// For a namespace that is forbidden, or a kind with no CRD.
+const RECHECK: Backoff = Backoff::doubling(Duration::from_millis(500), Duration::from_secs(30));
+/// After a failure, a brief watch proves that the stream works, even if nothing changes.
+const PROBE: Duration = Duration::from_secs(2);
+
+pub struct Feed {
+    store: RefCell<Store>,
+    namespace: Option<String>,
+    pace: Pace,
+    wanted: Cell<Slots>,
+    wanted_changed: Notify,
+    /// A version that a reply had and the watch has yet to deliver, and since when.
+    awaited: Cell<Option<(u64, Instant)>>,
+    awaiting: Notify,
+    failing_since: Cell<Option<Instant>>,
+    refusal: RefCell<Option<Error>>,
+    /// Told when slots are synced, or the server refuses.
+    progress: Box<dyn Fn()>,
+}
+
+#[derive(Deserialize)]
+struct WatchEvent<'a, T> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    object: T,
+}
+
+impl Feed {
+    pub(super) fn new(
+        source: Source,
+        namespace: Option<String>,
+        pace: Pace,
+        listener: Listener,
+        progress: Box<dyn Fn()>,
+    ) -> Rc<Self> {
+        Rc::new(Self {
+            store: RefCell::new(Store::new(source, listener)),
+            namespace,
+            pace,
+            wanted: Cell::new(Slots::NONE),
+            wanted_changed: Notify::new(),
+            awaited: Cell::new(None),
+            awaiting: Notify::new(),
+            failing_since: Cell::new(None),
+            refusal: RefCell::new(None),
+            progress,
+        })
+    }
+
+    /// A feed of every object that `source` selects, which signals `changed`.
+    pub fn whole(source: Source, namespace: Option<String>, pace: Pace, changed: &Rc<Notify>) -> Rc<Self> {
+        let (on_change, on_progress) = (changed.clone(), changed.clone());
+        let listener = Box::new(move |_: Key, _: Option<&Object>, _: Option<&Object>| on_change.notify_one());
+        let feed = Self::new(source, namespace, pace, listener, Box::new(move || on_progress.notify_one()));
+        feed.want(Slots::ALL);
+        feed
+    }
+
+    /// Every cached object, or nothing before the first list is complete.
+    pub fn snapshot(&self) -> Option<Vec<Rc<Object>>> {
+        let store = self.store();
+        (store.synced != Slots::NONE).then(|| store.all().cloned().collect())
+    }
+
+    pub(super) fn store(&self) -> Ref<'_, Store> {
+        self.store.borrow()
+    }
+
+    pub(super) fn store_mut(&self) -> RefMut<'_, Store> {
+        self.store.borrow_mut()
+    }
+
+    pub(super) fn want(&self, slots: Slots) {
+        if self.wanted.replace(slots) != slots {
+            self.wanted_changed.notify_one();
+        }
+    }
+
+    /// Caches the reply to a request, ahead of the watch.
+    pub fn take_reply(&self, object: Object) {
+        let version = object.metadata.version;
+        if self.store_mut().take_reply(object) && self.awaited.get().is_none() {
+            self.awaited.set(Some((version, Instant::now())));
+            self.awaiting.notify_one();
+        }
+    }
+
+    /// Drops an object that a request showed to be gone.
+    pub fn forget(&self, object: &Object) {
+        self.store_mut().remove_up_to(&object.key(), object.metadata.version);
+    }
+
+    /// Why the server will not serve this feed, if it will not.
+    pub fn refusal(&self) -> Option<Error> {
+        self.refusal.borrow().clone()
+    }
+
+    /// Whether the watch has been failing for so long that another replica would do better.
+    pub fn is_blind(&self) -> bool {
+        self.failing_since.get().is_some_and(|since| since.elapsed() > self.pace.patience * 2)
+    }
+
+    pub async fn run(self: Rc<Self>, client: Client) {
+        let (mut failures, mut silences, mut relist) = (0, 0, false);
+        loop {
+            let Err(error) = self.cycle(&client, &mut relist, failures > 0).await else {
+                (failures, silences) = (0, 0);
+                continue;
+            };
+            failures += 1;
+            silences += u32::from(matches!(error, Error::Timeout));
+            // Where watches stay silent but lists work, listing is the only way to learn anything.
+            relist |= error.code() == Some(410) || silences > 1;
+            let backoff = self.note_failure(&error, failures);
+            sleep(error.retry_after().unwrap_or_else(|| backoff.jittered(failures))).await;
+        }
+    }
+
+    fn note_failure(&self, error: &Error, failures: u32) -> Backoff {
+        let (resource, namespace) = (self.store().source.resource.plural, self.namespace.as_deref().unwrap_or("*"));
+        metrics::watch_failure(resource);
+        match error.code() {
+            Some(400 | 403 | 404) => {
+                self.failing_since.set(None);
+                if self.refusal.replace(Some(error.clone())).is_none() {
+                    let cure = if error.is_not_found() { "install its CRD" } else { "grant list and watch" };
+                    tracing::warn!(
+                        resource,
+                        namespace,
+                        "cannot watch, so {cure}; everything else goes on: {}",
+                        error.detail()
+                    );
+                    (self.progress)();
+                }
+                return RECHECK;
+            }
+            // An expired version is routine, and a throttled replica is no worse off than the others.
+            Some(410 | 429) => {}
+            _ => self.failing_since.set(self.failing_since.get().or_else(|| Some(Instant::now()))),
+        }
+        if failures == 3 {
+            tracing::warn!(resource, namespace, "the watch keeps failing: {error}");
+        }
+        RECONNECT
+    }
+
+    /// Lists what is missing, then watches until the server closes the watch or the slots change.
+    async fn cycle(&self, client: &Client, relist: &mut bool, probe: bool) -> Result<(), Error> {
+        let wanted = self.wanted.get();
+        self.store_mut().keep_only(wanted);
+        if wanted == Slots::NONE && self.failing_since.get().is_none() {
+            self.wanted_changed.notified().await;
+            return Ok(());
+        }
+        let missing = if *relist { wanted } else { wanted & !self.store().synced };
+        if missing != Slots::NONE || *relist {
+            self.list(client, missing).await?;
+            *relist = false;
+        }
+        // Each watch is a request, and the server's closing it is the only sure sign of life.
+        let lasting = if probe { PROBE } else { Duration::from_secs(fastrand::u64(50..70)) };
+        let gaining = async {
+            while self.wanted.get() == wanted {
+                self.wanted_changed.notified().await;
+            }
+            let gained = self.wanted.get() & !wanted;
+            if gained == Slots::NONE { Ok(()) } else { self.list(client, gained).await }
+        };
+        // The slots that stay are watched while the new ones are listed.
+        tokio::select! {
+            watched = self.watch(client, wanted, lasting) => watched,
+            gained = gaining => gained,
+        }
+    }
+
+    fn query(&self, slots: Slots) -> Query {
+        Query {
+            namespace: self.namespace.clone(),
+            labels: self.store().source.selector_for(slots),
+            fields: String::new(),
+        }
+    }
+
+    async fn list(&self, client: &Client, slots: Slots) -> Result<(), Error> {
+        let (resource, query) = (self.store().source.resource, self.query(slots));
+        let (mut seen, mut next) = (HashSet::new(), String::new());
+        loop {
+            let page = client.page(&resource, &query, self.pace.page, &next).await?;
+            let mut store = self.store_mut();
+            store.take_page(slots, page.metadata.version, page.items, &mut seen);
+            next = page.metadata.next;
+            if next.is_empty() {
+                store.finish_list(slots, page.metadata.version, &seen);
+                if slots == Slots::NONE {
+                    store.position = page.metadata.version;
+                }
+                break;
+            }
+        }
+        self.refusal.take();
+        (self.progress)();
+        Ok(())
+    }
+
+    async fn watch(&self, client: &Client, slots: Slots, lasting: Duration) -> Result<(), Error> {
+        let (resource, query) = (self.store().source.resource, self.query(slots));
+        let from = self.store_mut().begin_watch(slots);
+        let opening = timeout(self.pace.patience, client.watch(&resource, &query, from, lasting));
+        let body = opening.await.unwrap_or(Err(Error::Timeout))?;
+        if self.refusal.take().is_some() {
+            (self.progress)();
+        }
+        let bytes = StreamReader::new(body.into_data_stream().map(|chunk| chunk.map_err(std::io::Error::other)));
+        let mut lines = FramedRead::new(bytes, AnyDelimiterCodec::new(vec![b'\n'], Vec::new()));
+
+        let opened = Instant::now();
+        let mut heard = opened;
+        let mut check = std::pin::pin!(sleep_until(opened));
+        loop {
+            tokio::select! {
+                biased;
+                line = lines.next() => {
+                    let Some(line) = line else { break };
+                    self.take_line(&line.map_err(|error| Error::transport(&error))?)?;
+                    self.failing_since.set(None);
+                    heard = Instant::now();
+                }
+                () = &mut check => {
+                    let pending = self.pending_since().map(|since| since.max(heard));
+                    let deadline = pending.unwrap_or(opened + lasting).min((opened + lasting).max(heard)) + self.pace.patience;
+                    if deadline <= Instant::now() {
+                        self.awaited.set(None);
+                        return Err(Error::Timeout);
+                    }
+                    check.as_mut().reset(deadline);
+                }
+                () = self.awaiting.notified() => {
+                    let soonest = check.deadline().min(Instant::now() + self.pace.patience);
+                    check.as_mut().reset(soonest);
+                }
+            }
+        }
+        self.failing_since.set(None);
+        // A server that closes every watch at once must not be asked in a tight loop.
+        sleep_until(opened + RECONNECT.initial).await;
+        Ok(())
+    }
+
+    /// Since when the watch has owed a version that a reply had.
+    fn pending_since(&self) -> Option<Instant> {
+        self.awaited.set(self.awaited.get().filter(|(version, _)| *version > self.store().position));
+        self.awaited.get().map(|(_, since)| since)
+    }
+
+    fn take_line(&self, line: &[u8]) -> Result<(), Error> {
+        match parse::<WatchEvent<Object>>(line) {
+            Ok(WatchEvent { kind: "BOOKMARK", object }) => {
+                let mut store = self.store_mut();
+                store.position = store.position.max(object.metadata.version);
+            }
+            Ok(WatchEvent { kind, object }) if kind != "ERROR" => {
+                self.store_mut().take_event(object, kind == "DELETED")
+            }
+            _ => {
+                let Status { code, reason, message } = parse::<WatchEvent<Status>>(line)?.object;
+                return Err(Error::Status { code, reason, message, retry_after: None });
+            }
+        }
+        self.pending_since();
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! What a kind gives the runtime: a pure plan, and a way to perform one step of it.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Error, Event, Object, Resource, Source, Turn};
+use crate::json::{Edit, merge_patch};
+
+pub trait Kind: 'static {
+    type Step;
+    /// What a replica remembers about one object between steps. It is lost in a failover, so it
+    /// may save requests but can never be needed for safety.
+    type Memo: Default;
+
+    const RESOURCE: Resource;
+
+    /// The children to watch. Their watches start with a namespace's first object of this kind.
+    fn children(&self) -> Vec<Source>;
+
+    /// Cuts a cached object down to what `plan` will read.
+    fn trim(_: &mut Object, _previous: Option<&Object>) {}
+
+    /// Decides the next step. It does no I/O and reads no clock.
+    fn plan(&self, view: &View, memo: &Self::Memo, now: Timestamp) -> Plan<Self::Step>;
+
+    /// Performs a step. The runtime then plans again, on a cache that has the step's replies.
+    fn perform(&self, step: Self::Step, turn: &Turn, memo: &mut Self::Memo) -> impl Future<Output = Result<(), Error>>;
+
+    /// The object's state, for metrics. It must be one of a fixed few.
+    fn state(object: &Object) -> String;
+}
+
+#[derive(Debug)]
+pub enum Plan<S> {
+    Do(Priority, S),
+    /// Nothing to do until something changes, or until this time.
+    Wait(Option<Timestamp>),
+    /// As `Wait(None)`, and the memo can go.
+    Settled,
+    /// As `Wait(None)`, for a reason that belongs in an event and not in status.
+    Announce(Event),
+}
+
+impl<S> Plan<S> {
+    pub fn map<T>(self, wrap: impl FnOnce(S) -> T) -> Plan<T> {
+        match self {
+            Self::Do(priority, step) => Plan::Do(priority, wrap(step)),
+            Self::Wait(until) => Plan::Wait(until),
+            Self::Settled => Plan::Settled,
+            Self::Announce(event) => Plan::Announce(event),
+        }
+    }
+}
+
+/// Most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// Recording how something ended, while the evidence lasts.
+    Outcome,
+    Launch,
+    /// States in between. Under load they wait, and then share one write with what followed.
+    Progress,
+    /// Labels and clean-up.
+    Chore,
+}
+
+impl Priority {
+    pub(super) fn delay(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Outcome => 0,
+            Self::Launch => 60,
+            Self::Progress => 90,
+            Self::Chore => 120,
+        })
+    }
+}
+
+/// An object and its children, as cached at one moment.
+#[derive(Clone, Default)]
+pub struct View {
+    pub object: Rc<Object>,
+    pub children: Vec<(Resource, Rc<Object>)>,
+    /// The last states of children that were deleted since the object was last settled.
+    pub departed: Vec<Rc<Object>>,
+    /// For each kind of child, the version up to which the cache misses nothing.
+    pub reached: Vec<(Resource, u64)>,
+    /// Status fields that the installed CRD drops.
+    pub pruned: Rc<BTreeSet<String>>,
+}
+
+impl View {
+    pub fn children<'a>(&'a self, resource: &'a Resource) -> impl Iterator<Item = &'a Rc<Object>> {
+        self.children.iter().filter(move |(kind, _)| kind == resource).map(|(_, child)| child)
+    }
+
+    pub fn reached(&self, resource: &Resource) -> u64 {
+        self.reached.iter().find(|(kind, _)| kind == resource).map_or(0, |(_, version)| *version)
+    }
+
+    /// The merge patch from one status to another, unless it would change nothing. A patch leaves
+    /// alone the fields that this release does not know.
+    pub fn status_patch<S: Serialize + PartialEq>(&self, old: &S, new: &S) -> Option<Map<String, Value>> {
+        let fields = |status: &S| {
+            let mut value = serde_json::to_value(status).unwrap_or_default();
+            value.drop_nulls();
+            if let Value::Object(fields) = value { fields } else { Map::new() }
+        };
+        let patch = (old != new).then(|| merge_patch(&fields(old), fields(new)))?;
+        patch.keys().any(|field| !self.pruned.contains(field)).then_some(patch)
+    }
+}

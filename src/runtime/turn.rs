@@ -1,0 +1,247 @@
+//! The one gateway for a kind's requests. It confines them to the object's namespace, refuses
+//! writes once the shard is lost, and puts every reply in the cache.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::engine::Shared;
+use super::{Client, Delete, Error, Event, Feed, Key, Manifest, Object, Query, Resource};
+use crate::sharding::Slot;
+
+pub struct Turn {
+    /// The object, as the step's plan saw it.
+    pub object: Rc<Object>,
+    pub(super) resource: Resource,
+    pub(super) slot: Slot,
+    pub(super) primary: Rc<Feed>,
+    pub(super) children: Rc<[Rc<Feed>]>,
+    pub(super) pruned: Rc<RefCell<Rc<BTreeSet<String>>>>,
+    pub(super) shared: Rc<Shared>,
+}
+
+impl Turn {
+    pub fn event(&self, event: Event) {
+        self.shared.recorder.record(&self.resource, &self.object, event);
+    }
+
+    /// Writes status, if the object is still the version that the plan saw.
+    pub async fn write_status(&self, patch: Map<String, Value>) -> Result<(), Error> {
+        let fields: Vec<_> =
+            patch.iter().filter(|(_, value)| !value.is_null()).map(|(field, _)| field.clone()).collect();
+        let body = json!({"metadata": {"resourceVersion": self.object.metadata.version.to_string()}, "status": patch});
+        let reply = self.writer()?.patch(&self.resource, &self.object.key(), "/status", &body).await?;
+        let learnt = self.learn_pruned(fields, &reply);
+        if reply.metadata.version == self.object.metadata.version && !learnt {
+            return Err(Error::Blocked(
+                "the CRD drops part of the status; apply the output of `firesteel crds`".into(),
+            ));
+        }
+        self.primary.take_reply(reply);
+        Ok(())
+    }
+
+    /// Notes which fields the CRD dropped, so that they alone never cause another write.
+    fn learn_pruned(&self, written: Vec<String>, reply: &Object) -> bool {
+        let kept: std::collections::BTreeMap<&str, serde::de::IgnoredAny> = reply.status().unwrap_or_default();
+        let mut pruned = self.pruned.borrow_mut();
+        let (was_whole, mut learnt) = (pruned.is_empty(), false);
+        for field in written {
+            let dropped = !kept.contains_key(field.as_str());
+            if dropped != pruned.contains(&field) {
+                learnt |= if dropped {
+                    Rc::make_mut(&mut pruned).insert(field)
+                } else {
+                    Rc::make_mut(&mut pruned).remove(&field)
+                };
+            }
+        }
+        if was_whole && !pruned.is_empty() {
+            let (kind, dropped) = (self.resource.kind, &**pruned);
+            tracing::warn!(
+                kind,
+                ?dropped,
+                "the installed CRD is outdated and drops status fields; apply the output of `firesteel crds`"
+            );
+        }
+        learnt
+    }
+
+    /// Patches the object itself, if it is still the version that the plan saw.
+    pub async fn patch_self(&self, mut patch: Value) -> Result<(), Error> {
+        patch["metadata"]["resourceVersion"] = self.object.metadata.version.to_string().into();
+        self.primary.take_reply(self.writer()?.patch(&self.resource, &self.object.key(), "", &patch).await?);
+        Ok(())
+    }
+
+    pub async fn delete_self(&self) -> Result<(), Error> {
+        self.delete_from(Some(&self.primary), &self.resource, &self.object, Delete { if_unchanged: true, force: false })
+            .await
+    }
+
+    /// Fails with a conflict unless the object is, right now, the version that the plan saw.
+    pub async fn confirm_self(&self) -> Result<(), Error> {
+        match self.shared.client.get::<Object>(&self.resource, &self.object.key()).await? {
+            Some(live) if live.metadata.version == self.object.metadata.version => Ok(()),
+            _ => Err(Error::Status { code: 409, reason: "Conflict".into(), message: String::new(), retry_after: None }),
+        }
+    }
+
+    /// Reads an object in this namespace.
+    pub async fn get<T: DeserializeOwned>(&self, resource: &Resource, name: &str) -> Result<Option<T>, Error> {
+        self.shared.client.get(resource, &self.object.key().sibling(name)).await
+    }
+
+    pub async fn get_cluster_scoped<T: DeserializeOwned>(
+        &self,
+        resource: &Resource,
+        name: &str,
+    ) -> Result<Option<T>, Error> {
+        self.shared.client.get(resource, &Key::new("", name)).await
+    }
+
+    pub async fn list_cluster_scoped<T: DeserializeOwned>(&self, resource: &Resource) -> Result<Vec<T>, Error> {
+        Ok(self.shared.client.list(resource, &Query::default()).await?.items)
+    }
+
+    /// Lists objects in this namespace, by label and field selectors.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        resource: &Resource,
+        labels: &str,
+        fields: &str,
+    ) -> Result<Vec<T>, Error> {
+        let query = Query { fields: fields.into(), ..Query::within(&self.object.metadata.namespace, labels) };
+        Ok(self.shared.client.list(resource, &query).await?.items)
+    }
+
+    /// Lists this object's children of one kind live, and makes the cache agree. Returns the
+    /// list's version.
+    pub async fn refresh(&self, resource: &Resource) -> Result<u64, Error> {
+        let Some(feed) = self.feed(resource) else { return Ok(0) };
+        let (key, source) = (self.object.key(), feed.store().source.clone());
+        let selector = format!(
+            "{},{}={}",
+            source.selector_for(crate::sharding::Slots::ALL),
+            source.owner_label.unwrap_or_default(),
+            key.name
+        );
+        let page = self.shared.client.list::<Object>(resource, &Query::within(&key.namespace, selector)).await?;
+        let live: BTreeSet<Key> = page.items.iter().map(Object::key).collect();
+        let vanished: Vec<Key> =
+            feed.store().children(&key).map(|child| child.key()).filter(|key| !live.contains(key)).collect();
+        vanished.iter().for_each(|key| feed.store_mut().remove_up_to(key, page.metadata.version));
+        page.items.into_iter().for_each(|child| feed.take_reply(child));
+        Ok(page.metadata.version)
+    }
+
+    /// The object's cached children of one kind.
+    pub fn cached(&self, resource: &Resource) -> Vec<Rc<Object>> {
+        self.feed(resource).map(|feed| feed.store().children(&self.object.key()).cloned().collect()).unwrap_or_default()
+    }
+
+    /// Caches a child that was read live.
+    pub fn cache(&self, resource: &Resource, child: &Object) {
+        if let Some(feed) = self.feed(resource) {
+            feed.take_reply(child.clone());
+        }
+    }
+
+    pub async fn create(&self, manifest: &Manifest) -> Result<Object, Error> {
+        let created = self.writer_of(manifest)?.create(manifest).await?;
+        self.cache(&manifest.resource, &created);
+        Ok(created)
+    }
+
+    /// Creates an object. The inner error is the object that already has its name.
+    pub async fn create_or_find(&self, manifest: &Manifest) -> Result<Result<Object, Object>, Error> {
+        match self.create(manifest).await {
+            Ok(created) => Ok(Ok(created)),
+            // Admission runs before the name is checked, so a retry can fail on the quota that its own
+            // first try used.
+            Err(error) if error.is_already_exists() || error.is_permanent() => {
+                match self.get(&manifest.resource, manifest.name()).await? {
+                    Some(found) => Ok(Err(found)),
+                    None if error.is_not_found() => Err(Error::Refused(format!(
+                        "this cluster has no {} kind; install its CRD",
+                        manifest.resource.kind
+                    ))),
+                    None => Err(error),
+                }
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn apply(&self, manifest: &Manifest) -> Result<(), Error> {
+        self.cache(&manifest.resource, &self.writer_of(manifest)?.apply(manifest).await?);
+        Ok(())
+    }
+
+    /// Patches a child, or with `below` its status, if it is still the version that was seen.
+    pub async fn patch(
+        &self,
+        resource: &Resource,
+        child: &Object,
+        below: &str,
+        mut patch: Value,
+    ) -> Result<Object, Error> {
+        patch["metadata"]["resourceVersion"] = child.metadata.version.to_string().into();
+        let patched = self.writer()?.patch(resource, &self.object.key().sibling(child.name()), below, &patch).await?;
+        self.cache(resource, &patched);
+        Ok(patched)
+    }
+
+    /// Deletes a child. One that is already gone counts as deleted.
+    pub async fn delete(&self, resource: &Resource, child: &Object, how: Delete) -> Result<(), Error> {
+        self.delete_from(self.feed(resource), resource, child, how).await
+    }
+
+    async fn delete_from(
+        &self,
+        feed: Option<&Rc<Feed>>,
+        resource: &Resource,
+        object: &Object,
+        how: Delete,
+    ) -> Result<(), Error> {
+        match self.writer()?.delete(resource, object, how).await {
+            Ok(()) => feed.into_iter().for_each(|feed| {
+                feed.store_mut().amend(&object.key(), object.uid(), |cached| {
+                    cached.metadata.deletion_timestamp.get_or_insert_with(Timestamp::now);
+                    if how.force {
+                        cached.metadata.deletion_grace_period_seconds = Some(0);
+                    }
+                });
+            }),
+            // With only a UID to check, a conflict means that a namesake has taken its place.
+            Err(error) if error.is_not_found() || (error.is_conflict() && !how.if_unchanged) => {
+                feed.into_iter().for_each(|feed| feed.forget(object));
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn feed(&self, resource: &Resource) -> Option<&Rc<Feed>> {
+        self.children.iter().find(|feed| feed.store().source.resource == *resource)
+    }
+
+    fn writer(&self) -> Result<&Client, Error> {
+        if self.shared.mandate.may_write(self.slot) { Ok(&self.shared.client) } else { Err(Error::NotLeading) }
+    }
+
+    fn writer_of(&self, manifest: &Manifest) -> Result<&Client, Error> {
+        if manifest.body["metadata"]["namespace"] != *self.object.metadata.namespace {
+            return Err(Error::Refused(format!(
+                "{} {} is outside its owner's namespace",
+                manifest.resource.kind,
+                manifest.name()
+            )));
+        }
+        self.writer()
+    }
+}

@@ -1,0 +1,19 @@
+//! Divides objects between replicas. It knows nothing of Spark.
+//!
+//! An object's name gives it a [`Slot`], a slot belongs to a shard, and each shard has a Lease
+//! whose holder does its work. Leases cannot fence a write, so they only divide the work: no
+//! guarantee about drivers depends on them.
+
+mod lease;
+mod mandate;
+mod member;
+mod placement;
+mod protocol;
+#[cfg(test)]
+mod simulation;
+mod slot;
+
+pub use lease::{Heartbeat, INSTALL_LABEL, Ring, Roster, Standing};
+pub use mandate::Mandate;
+pub use member::{Member, Workload};
+pub use slot::{SLOT_LABEL, Shards, Slot, Slots};

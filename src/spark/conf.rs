@@ -1,0 +1,169 @@
+//! Spark properties, read with Spark's types and defaults.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use super::memory;
+use crate::invalid::Invalid;
+
+/// Limits on `${…}`, which can otherwise double a value's length at each level.
+const MOST_REFERENCES: usize = 64;
+const LONGEST_VALUE: usize = 1 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Conf(pub BTreeMap<String, String>);
+
+impl Conf {
+    pub fn set(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        self.0.insert(key.into(), value.into());
+    }
+
+    pub fn or_set(&mut self, key: &str, value: impl Into<String>) {
+        self.0.entry(key.into()).or_insert_with(|| value.into());
+    }
+
+    /// Adds to a comma-separated list those of `items` that it lacks.
+    pub fn append<'a>(&mut self, key: &str, items: impl IntoIterator<Item = &'a str>) {
+        let mut seen: std::collections::HashSet<String> =
+            split(self.raw(key).unwrap_or_default()).map(String::from).collect();
+        for item in items.into_iter().filter(|item| seen.insert((*item).into())) {
+            let list = self.0.entry(key.into()).or_default();
+            list.extend([if list.is_empty() { "" } else { "," }, item]);
+        }
+    }
+
+    /// A value as written.
+    pub fn raw(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str)
+    }
+
+    /// The keys that start with `prefix`, without it, and their values as written.
+    pub fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let from = self.0.range::<str, _>((std::ops::Bound::Included(prefix), std::ops::Bound::Unbounded));
+        from.map_while(move |(key, value)| Some((key.strip_prefix(prefix)?, value.as_str())))
+    }
+
+    /// A value with `${other.key}` replaced, as Spark does for the keys that it declares.
+    pub fn get(&self, key: &str) -> Result<Option<String>, Invalid> {
+        let Some(value) = self.raw(key) else { return Ok(None) };
+        let mut expanded = String::new();
+        self.expand(value, &mut expanded, &mut { MOST_REFERENCES }).map_err(|problem| Invalid::conf(key, problem))?;
+        Ok(Some(expanded))
+    }
+
+    fn expand(&self, mut rest: &str, into: &mut String, references_left: &mut usize) -> Result<(), &'static str> {
+        while let Some((before, after)) = rest.split_once("${")
+            && let Some((name, after)) = after.split_once('}')
+        {
+            *references_left =
+                references_left.checked_sub(1).ok_or("its ${…} references are circular, or more than 64")?;
+            into.push_str(before);
+            if name.starts_with("env:") || name.starts_with("system:") {
+                return Err("${env:…} and ${system:…} would read the operator's own environment; write the value out");
+            }
+            match self.raw(name) {
+                Some(value) => self.expand(value, into, references_left)?,
+                None => into.extend(["${", name, "}"]),
+            }
+            rest = after;
+        }
+        into.push_str(rest);
+        if into.len() > LONGEST_VALUE { Err("its value is longer than 1 MiB") } else { Ok(()) }
+    }
+
+    pub fn list(&self, key: &str) -> Result<Vec<String>, Invalid> {
+        Ok(split(&self.get(key)?.unwrap_or_default()).map(String::from).collect())
+    }
+
+    /// Parses a value; `expected` completes "must be …".
+    pub fn parsed<T>(
+        &self,
+        key: &str,
+        expected: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, Invalid> {
+        self.get(key)?
+            .map(|value| parse(value.trim()).ok_or_else(|| Invalid::conf(key, format!("must be {expected}"))))
+            .transpose()
+    }
+
+    pub fn number<T: FromStr>(
+        &self,
+        key: &str,
+        expected: &str,
+        allowed: impl Fn(&T) -> bool,
+    ) -> Result<Option<T>, Invalid> {
+        self.parsed(key, expected, |text| text.parse().ok().filter(&allowed))
+    }
+
+    pub fn port(&self, key: &str, default: u16) -> Result<u16, Invalid> {
+        Ok(self.number(key, "a port from 1 to 65535", |port| *port > 0)?.unwrap_or(default))
+    }
+
+    /// A flag that is off by default.
+    pub fn flag(&self, key: &str) -> Result<bool, Invalid> {
+        Ok(self.parsed(key, "true or false", |text| text.to_lowercase().parse().ok())?.unwrap_or(false))
+    }
+
+    /// A size in MiB, which is also the unit of a bare number.
+    pub fn mebibytes(&self, key: &str) -> Result<Option<u64>, Invalid> {
+        self.size(key, memory::MIB)
+    }
+
+    /// A size in MiB, where a bare number counts units of `bare` bytes.
+    pub fn size(&self, key: &str, bare: u64) -> Result<Option<u64>, Invalid> {
+        self.parsed(key, "a whole number with a unit, such as 512m or 4g", |text| memory::mebibytes(text, bare))
+    }
+
+    /// A Kubernetes quantity, as written.
+    pub fn quantity(&self, key: &str) -> Result<Option<String>, Invalid> {
+        self.parsed(key, "a Kubernetes quantity, such as 2, 500m or 10Gi", |text| {
+            memory::quantity(text).map(|_| text.into())
+        })
+    }
+
+    /// One of `choices`, of which the first is the default.
+    pub fn choice(&self, key: &str, choices: &[&'static str]) -> Result<&'static str, Invalid> {
+        let chosen = self.parsed(key, &format!("one of {}", choices.join(" | ")), |text| {
+            choices.iter().find(|it| **it == text).copied()
+        })?;
+        Ok(chosen.unwrap_or(choices[0]))
+    }
+}
+
+/// The items of a comma-separated list.
+pub fn split(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn conf(pairs: &[(&str, &str)]) -> Conf {
+        Conf(pairs.iter().map(|(key, value)| ((*key).into(), (*value).into())).collect())
+    }
+
+    #[test]
+    fn references_reach_other_keys_and_nothing_else() {
+        let conf = conf(&[
+            ("a", "x${b}${unset}"),
+            ("b", "${c}"),
+            ("c", "y"),
+            ("env", "${d}"),
+            ("d", "${env:HOME}"),
+            ("loop", "${loop}"),
+        ]);
+        assert_eq!(conf.get("a").unwrap().unwrap(), "xy${unset}");
+        assert!(conf.get("env").unwrap_err().problem.contains("operator's own environment"));
+        assert!(conf.get("loop").unwrap_err().problem.contains("circular"));
+    }
+
+    #[test]
+    fn appending_keeps_order_and_adds_nothing_twice() {
+        let mut conf = conf(&[("list", "a, b")]);
+        conf.append("list", ["b", "c", "c"]);
+        conf.append("untouched", []);
+        assert_eq!(conf, self::conf(&[("list", "a, b,c")]));
+    }
+}

@@ -1,0 +1,33 @@
+//! Scratch space: the volumes named `spark-local-dir-…`, or else new empty ones.
+
+use serde_json::json;
+
+use super::Draft;
+use crate::invalid::Invalid;
+use crate::json::Edit;
+use crate::spark::Submission;
+
+const PREFIX: &str = "spark-local-dir-";
+
+pub(super) fn apply(submission: &Submission, draft: &mut Draft) -> Result<(), Invalid> {
+    let mounts =
+        draft.container["volumeMounts"].items().iter().filter(|mount| mount["name"].text().starts_with(PREFIX));
+    let mut directories: Vec<String> = mounts.map(|mount| mount["mountPath"].text().into()).collect();
+    if directories.is_empty() {
+        let default =
+            format!("/var/data/spark-{}", uuid::Builder::from_random_bytes(submission.nonce.to_be_bytes()).into_uuid());
+        directories = submission
+            .conf
+            .raw("spark.local.dir")
+            .unwrap_or(&default)
+            .split_terminator(',')
+            .map(String::from)
+            .collect();
+        let medium = submission.conf.flag("spark.kubernetes.local.dirs.tmpfs")?.then_some("Memory");
+        for (index, directory) in directories.iter().enumerate() {
+            draft.mount(&format!("{PREFIX}{}", index + 1), directory, json!({"emptyDir": {"medium": medium}}));
+        }
+    }
+    draft.env("SPARK_LOCAL_DIRS", &directories.join(","));
+    Ok(())
+}

@@ -1,0 +1,21 @@
+//! Lets only the application's own pods reach its executors.
+
+use serde_json::json;
+
+use super::Draft;
+use crate::invalid::Invalid;
+use crate::runtime::{Manifest, NETWORK_POLICIES};
+use crate::spark::Submission;
+
+pub(super) fn apply(submission: &Submission, draft: &mut Draft) -> Result<(), Invalid> {
+    let id = &submission.id;
+    let policy = json!({
+        "metadata": {"labels": {"spark-app-selector": id}},
+        "spec": {
+            "podSelector": {"matchLabels": {"spark-role": "executor", "spark-app-selector": id}},
+            "ingress": [{"from": [{"podSelector": {"matchLabels": {"spark-app-selector": id}}}]}],
+        },
+    });
+    draft.companions.push(Manifest::new(NETWORK_POLICIES, &format!("{id}-policy"), policy));
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! Arithmetic on times that users' numbers cannot overflow.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+pub trait Later {
+    fn plus(self, duration: Duration) -> Timestamp;
+    /// A negative number counts as zero.
+    fn plus_millis(self, millis: i64) -> Timestamp;
+}
+
+impl Later for Timestamp {
+    fn plus(self, duration: Duration) -> Timestamp {
+        self.checked_add(duration).unwrap_or(Timestamp::MAX)
+    }
+
+    fn plus_millis(self, millis: i64) -> Timestamp {
+        self.checked_add(SignedDuration::from_millis(millis.max(0))).unwrap_or(Timestamp::MAX)
+    }
+}
+
+/// The earlier of two wake-ups, either of which may be never.
+pub fn sooner(a: Option<Timestamp>, b: Option<Timestamp>) -> Option<Timestamp> {
+    a.into_iter().chain(b).min()
+}

@@ -1,0 +1,67 @@
+//! A status write of an application or a cluster, and the events and metrics that follow it.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::api::state::State;
+use crate::api::status::{Status, Transition};
+use crate::runtime::{Error, Event, Object, Resource, Turn, View};
+use crate::telemetry::metrics;
+use crate::time::Later;
+
+#[derive(Debug)]
+pub struct Record<S, R> {
+    pub before: Status<S, R>,
+    pub after: Status<S, R>,
+    pub patch: Map<String, Value>,
+}
+
+impl<S: State + Serialize, R: PartialEq + Serialize> Record<S, R> {
+    /// The write that turns `before` into `after`, unless it would change nothing.
+    pub fn of(view: &View, before: Status<S, R>, mut after: Status<S, R>, install: &str) -> Option<Box<Self>> {
+        // Only with a transition: two installs that select one object would otherwise write for ever.
+        if after.since(&before).next().is_some() {
+            after.reconciled_by = Some(install.into());
+        }
+        after.observed_generation = Some(view.object.metadata.generation);
+        view.status_patch(&before, &after).map(|patch| Box::new(Self { before, after, patch }))
+    }
+
+    pub fn transitions(&self) -> impl Iterator<Item = &Transition<S>> {
+        self.after.since(&self.before)
+    }
+
+    pub async fn write(&mut self, resource: &Resource, turn: &Turn, trace_id: Option<&str>) -> Result<(), Error> {
+        turn.write_status(std::mem::take(&mut self.patch)).await?;
+        let mut previous = self.before.current();
+        for entered in self.transitions() {
+            let state = format!("{:?}", entered.state);
+            let left = previous
+                .map(|left| (format!("{:?}", left.state), entered.time.duration_since(left.time).as_secs_f64()));
+            metrics::transition(resource.kind, state.clone(), left);
+            turn.event(Event {
+                is_warning: entered.state.is_warning(),
+                reason: state,
+                message: entered.message.clone(),
+            });
+            previous = Some(entered);
+        }
+        if let Some(last) = self.transitions().last() {
+            tracing::info!(kind = resource.kind, object = %turn.object.key(), state = ?last.state, trace_id, "{}", last.message);
+        }
+        Ok(())
+    }
+}
+
+impl<S: State, R> Status<S, R> {
+    /// Gives a new object its first entry, and one that lost its history the current one.
+    pub fn open(&mut self, object: &Object, message: &str, now: Timestamp) {
+        if self.state_transition_history.is_empty() {
+            // A creation time is cut to whole seconds.
+            let created = object.metadata.creation_timestamp;
+            let submitted = || Transition::new(S::SUBMITTED, now.min(created.plus_millis(999)), message);
+            self.enter(self.current_state.clone().unwrap_or_else(submitted));
+        }
+    }
+}

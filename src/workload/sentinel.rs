@@ -1,0 +1,59 @@
+//! Sentinel resources, which Apache's chart can create to test the operator from end to end.
+//!
+//! A sentinel never runs. It is edited at intervals, and if the edit does not come back through the
+//! watch, the replica counts as impaired like any other whose own writes do not.
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::api::keys;
+use crate::config::Current;
+use crate::runtime::{Error, Kind, Object, Plan, Priority, Resource, Source, Turn, View};
+use crate::time::Later;
+
+pub struct WithSentinel<K>(pub K, pub Current);
+
+fn is_sentinel(object: &Object) -> bool {
+    object.label(keys::SENTINEL).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+impl<K: Kind> Kind for WithSentinel<K> {
+    /// `None` edits a sentinel.
+    type Step = Option<K::Step>;
+    /// With when the sentinel was last edited.
+    type Memo = (K::Memo, Option<Timestamp>);
+
+    const RESOURCE: Resource = K::RESOURCE;
+
+    fn children(&self) -> Vec<Source> {
+        self.0.children()
+    }
+
+    fn trim(object: &mut Object, previous: Option<&Object>) {
+        K::trim(object, previous);
+    }
+
+    fn plan(&self, view: &View, (memo, edited): &Self::Memo, now: Timestamp) -> Plan<Self::Step> {
+        if !is_sentinel(&view.object) {
+            return self.0.plan(view, memo, now).map(Some);
+        }
+        match edited.map(|edited| edited.plus(self.1.get().sentinel_interval)) {
+            Some(due) if now < due => Plan::Wait(Some(due)),
+            _ => Plan::Do(Priority::Progress, None),
+        }
+    }
+
+    async fn perform(&self, step: Self::Step, turn: &Turn, (memo, edited): &mut Self::Memo) -> Result<(), Error> {
+        if let Some(step) = step {
+            return self.0.perform(step, turn, memo).await;
+        }
+        let number = turn.object.metadata.generation.to_string();
+        turn.patch_self(json!({"spec": {"sparkConf": {"sentinel.dummy.number": number}}})).await?;
+        *edited = Some(Timestamp::now());
+        Ok(())
+    }
+
+    fn state(object: &Object) -> String {
+        if is_sentinel(object) { "Sentinel".into() } else { K::state(object) }
+    }
+}
