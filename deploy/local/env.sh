@@ -1,0 +1,52 @@
+# shellcheck shell=bash disable=SC2034
+# Settings shared by the scripts in this folder. Sourced, not run.
+HERE=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+REPO=$(cd "$HERE/../.." && pwd)
+
+: "${FIRESTEEL_CACHE:=${XDG_CACHE_HOME:-$HOME/.cache}/firesteel}"
+
+TOOLS=$FIRESTEEL_CACHE/tools    # made by tools.sh
+IMAGES=$FIRESTEEL_CACHE/images  # made by images.sh
+STATE=$FIRESTEEL_CACHE/state    # made by `cluster.sh up`, removed by `cluster.sh down`
+ASSETS=${KUBEBUILDER_ASSETS:-$TOOLS/control-plane}  # etcd, kube-apiserver, kubectl and the like
+DEBIAN=$TOOLS/node/root
+PYSPARK=$TOOLS/spark/pyspark
+
+NAME=firesteel        # the network namespace, the cgroup and the node
+NODE_IP=10.244.0.1    # on the pod bridge: API server, kubelet, DNS, pods' gateway
+POD_CIDR=10.244.0.0/24
+SERVICE_CIDR=10.96.0.0/16
+API_SERVICE_IP=10.96.0.1
+API_URL=https://$NODE_IP:6443
+
+PAUSE_IMAGE=localhost/pause:local
+SPARK_IMAGE=localhost/spark:local
+OPERATOR_IMAGE=localhost/firesteel:local
+
+die() { echo "error: $*" >&2; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# Prints a message with the seconds since the script began.
+say() { printf '[%3ds] %s\n' "$SECONDS" "$*"; }
+
+# wait_for SECONDS WHAT COMMAND...: polls until COMMAND succeeds.
+wait_for() {
+  local deadline=$((SECONDS + $1)) what=$2
+  shift 2
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || die "timed out waiting for: $what (logs: $STATE/log)"
+    sleep 0.25
+  done
+  say "$what"
+}
+
+# Prints why this machine cannot run a real kubelet, or nothing if it can.
+real_node_obstacle() {
+  if [[ ${FIRESTEEL_NODE:-} == simulated ]]; then echo "FIRESTEEL_NODE is 'simulated'"
+  elif [[ $(uname) != Linux ]]; then echo "this is not Linux"
+  elif ((EUID != 0)); then echo "it needs root"
+  elif ! grep -qx ID=debian /etc/os-release; then echo "it needs Debian"
+  elif [[ ! -d /sys/fs/cgroup/cpuset ]]; then echo "it needs cgroup v1"
+  elif ! unshare --net --mount --pid --fork true 2>/dev/null; then echo "it needs to create namespaces"
+  fi
+}
