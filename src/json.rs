@@ -97,6 +97,16 @@ pub fn merge_patch(old: &Map<String, Value>, new: Map<String, Value>) -> Map<Str
     patch
 }
 
+    #[cfg(test)]
+pub fn apply_merge_patch(target: &mut Value, patch: Value) {
+        let Value::Object(fields) = patch else { return *target = patch };
+        if !target.is_object() {
+            *target = Map::new().into();
+        }
+        fields.into_iter().for_each(|(key, value)| apply_merge_patch(&mut target[key], value));
+        target.drop_nulls();
+    }
+
 /// The first `digits` hexadecimal digits of the SHA-256 of `text`: the same in every release.
 pub fn digest(text: &str, digits: usize) -> String {
     let mut hex = format!("{:x}", Sha256::digest(text));
@@ -120,15 +130,6 @@ mod tests {
         (0..3).map(field).collect()
     }
 
-    fn apply(target: &mut Value, patch: Value) {
-        let Value::Object(fields) = patch else { return *target = patch };
-        if !target.is_object() {
-            *target = Map::new().into();
-        }
-        fields.into_iter().for_each(|(key, value)| apply(&mut target[key], value));
-        target.drop_nulls();
-    }
-
     #[test]
     fn a_merge_patch_reproduces_the_new_object() {
         let mut rng = fastrand::Rng::with_seed(1);
@@ -137,7 +138,7 @@ mod tests {
             assert!(merge_patch(&old, old.clone()).is_empty());
             let patch = merge_patch(&old, new.clone());
             let mut patched = Value::from(old);
-            apply(&mut patched, patch.into());
+            apply_merge_patch(&mut patched, patch.into());
             assert_eq!(patched, Value::from(new));
         }
     }

@@ -28,6 +28,9 @@ pub const GENERATION: &str = "firesteel.dev/generation";
 pub const SPEC_DIGEST: &str = "firesteel.dev/spec-digest";
 /// `true` on a driver whose executors the operator watches.
 pub const COUNTS_EXECUTORS: &str = "firesteel.dev/counts-executors";
+pub const HISTORY_SERVER_URL: &str = "firesteel.dev/history-server-url";
+/// The labels that a run has from its schedule, as JSON.
+pub const INHERITED_LABELS: &str = "firesteel.dev/inherited-labels";
 pub const SCHEDULED_TIME: &str = "firesteel.dev/scheduled-time";
 /// On a run that its schedule has not yet recorded, and that must not start.
 pub const HELD: &str = "firesteel.dev/held";

@@ -37,7 +37,6 @@ pub struct Launch {
     pub companions: Vec<Manifest>,
     /// The pod's containers cannot start until this exists.
     pub conf_map: Manifest,
-    pub history_server_url: Option<String>,
 }
 
 pub const CLIENT_MODE: &str = "ClientMode is not supported; remove the field, or set ClusterMode";
@@ -87,9 +86,9 @@ impl Launch {
                 APPLICATIONS.owner_reference(application.name(), application.uid()),
             );
         }
-        let history_server_url =
-            extras.event_log.as_ref().map(|log| format!("{}/history/{}", log.server_url, submission.id));
-        Ok(Self { prerequisites, pod, companions, conf_map, history_server_url })
+        let history_page = extras.event_log.as_ref().map(|log| format!("{}/history/{}", log.server_url, submission.id));
+        pod.annotate(history_page.map(|url| (keys::HISTORY_SERVER_URL, url)));
+        Ok(Self { prerequisites, pod, companions, conf_map })
     }
 
     /// Makes the pod the owner of everything else. Returns the companions, and the conf ConfigMap.

@@ -85,6 +85,7 @@ impl Kind for Applications {
                 tracing::info!(object = %turn.object.key(), pod = pod.name(), force = how.force, "removing a driver that no attempt needs");
                 return turn.delete(&PODS, &pod, how).await;
             }
+            Step::CheckEdit => return memo.check_edit(turn, &settings).await,
             Step::Expire => return turn.delete_self().await,
         };
         Obstacle::note(&mut memo.known.obstacle, launched, &turn.object, &settings)
@@ -101,11 +102,14 @@ impl Memo {
         let create = async {
             let launch = build(turn, attempt, None, settings).await?;
             companions::ensure_all(turn, &launch.prerequisites).await?;
-            Ok::<_, Trouble>((turn.create_or_find(&launch.pod).await?, launch))
+            let pod = turn.create_or_find(&launch.pod).await;
+            if pod.as_ref().is_err_and(Error::is_permanent) {
+                companions::withdraw(turn, &launch.prerequisites).await?;
+            }
+            Ok::<_, Trouble>((pod?, launch))
         };
         match create.instrument(span.clone()).await? {
             (Ok(pod), launch) => {
-                self.known.history_server_url = launch.history_server_url.clone();
                 let (companions, conf_map) = launch.attach(&pod);
                 self.launch = Some(Unfinished { pod: pod.uid().into(), companions, conf_map, began, span });
                 kueue::disabled(&turn.object)
@@ -115,10 +119,8 @@ impl Memo {
                 Ok(())
             }
             // The plan decides whether it is this attempt's driver or a stray.
-            (Err(found), launch)
-                if found.owner(&APPLICATIONS).is_some_and(|owner| &*owner.name == turn.object.name()) =>
+            (Err(found), _) if found.owner(&APPLICATIONS).is_some_and(|owner| &*owner.name == turn.object.name()) =>
             {
-                self.known.history_server_url = launch.history_server_url;
                 Ok(track(turn, &found).await?)
             }
             (Err(found), _) => {
@@ -197,8 +199,23 @@ impl Memo {
             companions::ensure_all(turn, &launch.companions).await?;
             companions::ensure(turn, &launch.conf_map).await
         };
-        create.instrument(launch.span.clone()).await?;
+        if let Err(error) = create.instrument(launch.span.clone()).await {
+            // The retry must go with the pod, even if the spec is edited meanwhile.
+            self.launch = Some(launch);
+            return Err(error.into());
+        }
         self.known.unlocked = Some((launch.pod, Some(Timestamp::now())));
+        Ok(())
+    }
+
+    async fn check_edit(&mut self, turn: &Turn, settings: &Settings) -> Result<(), Error> {
+        let problem = match build(turn, 0, None, settings).await {
+            Ok(_) => None,
+            Err(Trouble::Invalid(invalid)) => Some(Cause::new("InvalidSpec", format!("The driver is not restarted. {invalid}"))),
+            Err(Trouble::Api(error)) => return Err(error),
+        };
+        self.refresh(turn).await?;
+        self.known.checked_edit = Some((turn.object.metadata.generation, problem));
         Ok(())
     }
 

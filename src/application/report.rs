@@ -41,7 +41,7 @@ pub struct Facts {
     pub driver: Option<Recorded>,
     pub exit_code: Option<i32>,
     pub is_held: bool,
-    pub has_pending_edit: bool,
+    pub pending_edit: Option<Cause>,
     pub excess: Option<String>,
 }
 
@@ -112,8 +112,7 @@ pub fn describe(status: &mut ApplicationStatus, facts: Facts, tolerations: &Tole
         "Resumed",
         now,
     );
-    let pending = ("SpecEdited", "The driver runs an earlier spec. The edit applies from the next attempt.");
-    conditions.flag("EditPending", facts.has_pending_edit.then_some(pending), "NoneRunning", now);
+    conditions.flag("EditPending", facts.pending_edit.as_ref().map(Cause::parts), "NoneRunning", now);
     if let Some(excess) = &facts.excess {
         conditions.set("ExceedsReservation", true, "ExecutorsLarger", excess, now);
     }

@@ -22,11 +22,12 @@ pub fn sequel(status: &ApplicationStatus, tolerations: &Tolerations) -> Sequel {
         RestartPolicy::OnFailure => state.is_failure(),
         RestartPolicy::OnInfrastructureFailure => state.is_infrastructure_failure(),
     };
-    // Once the outcome is published as final, no edit of the policy revives the application.
-    if is_covered && status.report.outcome.is_none() {
-        let next = next_attempt(status, config);
-        return exceeded_limit(state, &next, config)
-            .map_or(Sequel::Restart(next), |limit| Sequel::Release(Some(limit)));
+    let next = next_attempt(status, config);
+    match exceeded_limit(state, &next, config) {
+        Some(limit) if is_covered => return Sequel::Release(Some(limit)),
+        // Once the outcome is published as final, no edit of the policy revives the application.
+        None if is_covered && status.report.outcome.is_none() => return Sequel::Restart(next),
+        _ => {}
     }
     let retains = match tolerations.resource_retain_policy {
         RetainPolicy::Always => true,

@@ -29,6 +29,9 @@ const RUNNING_PARTS: [Resource; 3] = [STATEFUL_SETS, AUTOSCALERS, DISRUPTION_BUD
 /// Pods are not watched, since only a suspension waits for them.
 const POD_POLL: Duration = Duration::from_secs(1);
 
+/// It goes on with the generation, because Apache's CRD prunes `observedGeneration`.
+const FAILURE_MESSAGE: &str = "The cluster could not be created from generation ";
+
 #[derive(Debug)]
 pub enum Step {
     Child(applied::Step),
@@ -100,6 +103,10 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn submitted(mut self) -> Plan<Step> {
         let has_begun = self.view.children(&STATEFUL_SETS).any(|set| set.is_owned_by(self.view.object.uid()));
+        // What a suspension or a failure removed must be gone before it is made anew.
+        if self.view.children(&STATEFUL_SETS).any(|set| set.is_deleted()) {
+            return Plan::Wait(None);
+        }
         if self.is_suspended && !has_begun {
             if let Some(workload) = Workload::of(self.view) {
                 return self.queue(workload.delete());
@@ -164,13 +171,14 @@ impl Planner<'_> {
         let all_ready =
             workload.filter(|_| self.shortfall().is_none()).and_then(|workload| workload.mark("PodsReady", "Started"));
         let otherwise = all_ready.map_or(Plan::Wait(None), |plan| self.queue(plan));
+        let otherwise = self.obstacle().and_then(|obstacle| obstacle.holds_until(self.now)).map_or(otherwise, |until| Plan::Wait(Some(until)));
         self.record_or(otherwise)
     }
 
     fn suspended(self) -> Plan<Step> {
         let workload = Workload::of(self.view);
         if let Some(step) = applied::next(self.view, Vec::new(), &RUNNING_PARTS) {
-            return Plan::Do(Priority::Launch, Step::Child(step));
+            return self.attempt(Plan::Do(Priority::Launch, Step::Child(step)));
         }
         if self.is_suspended && workload.is_none() {
             return self.record_or(Plan::Wait(None));
@@ -179,24 +187,26 @@ impl Planner<'_> {
         let Some(pods) = self.memo.pods.filter(|pods| Some(pods.at) >= entered) else {
             return Plan::Do(Priority::Progress, Step::CountPods);
         };
-        match workload {
+        let plan = match workload {
             Some(workload) if pods.holding_quota == 0 && self.is_suspended => self.queue(workload.delete()),
             Some(workload) if pods.holding_quota == 0 => self.queue(workload.release(self.now)),
-            None if pods.all == 0 => self.restart("The cluster was resumed."),
-            _ if self.now < pods.at.plus(POD_POLL) => Plan::Wait(Some(pods.at.plus(POD_POLL))),
-            _ => Plan::Do(Priority::Progress, Step::CountPods),
-        }
+            None if pods.all == 0 => return self.restart("The cluster was resumed."),
+            _ if self.now < pods.at.plus(POD_POLL) => return Plan::Wait(Some(pods.at.plus(POD_POLL))),
+            _ => return Plan::Do(Priority::Progress, Step::CountPods),
+        };
+        self.attempt(plan)
     }
 
     fn failed(self) -> Plan<Step> {
+        let message = self.status.current().and_then(|current| current.message.strip_prefix(FAILURE_MESSAGE));
         // What Apache's operator gave up on stays as it left it.
-        let Some(observed) = self.before.observed_generation else { return Plan::Wait(None) };
-        if observed != self.view.object.metadata.generation {
+        let Some((generation, _)) = message.and_then(|rest| rest.split_once(' ')) else { return Plan::Wait(None) };
+        if generation != self.view.object.metadata.generation.to_string() {
             return self.restart("The spec was edited after the failure.");
         }
-        let teardown = applied::next(self.view, Vec::new(), &RUNNING_PARTS)
-            .map(|step| Plan::Do(Priority::Chore, Step::Child(step)));
-        teardown.or_else(|| Some(self.queue(Workload::of(self.view)?.delete()))).unwrap_or(Plan::Settled)
+        let child = applied::next(self.view, Vec::new(), &RUNNING_PARTS).map(|step| Plan::Do(Priority::Chore, Step::Child(step)));
+        let teardown = child.or_else(|| Some(self.queue(Workload::of(self.view)?.delete()))).unwrap_or(Plan::Settled);
+        self.obstacle().and_then(|obstacle| obstacle.holds_until(self.now)).map_or(teardown, |until| Plan::Wait(Some(until)))
     }
 
     fn restart(mut self, message: &str) -> Plan<Step> {
@@ -207,7 +217,8 @@ impl Planner<'_> {
 
     fn fail(mut self, cause: Cause) -> Plan<Step> {
         self.enter(SchedulingFailure, &cause.message);
-        self.enter(Failed, &format!("The cluster could not be created; edit its spec to try again. {}", cause.message));
+        let generation = self.view.object.metadata.generation;
+        self.enter(Failed, &format!("{FAILURE_MESSAGE}{generation} of the spec; edit it to try again. {}", cause.message));
         self.problem = Some(cause);
         self.record_or(Plan::Wait(None))
     }
@@ -236,7 +247,12 @@ impl Planner<'_> {
 
     /// `plan`, unless the last try left an obstacle to tell of or to wait out.
     fn attempt(mut self, plan: Plan<Step>) -> Plan<Step> {
-        let Some(obstacle) = self.obstacle().cloned() else { return plan };
+        let concerns = |obstacle: &&Obstacle| match &plan {
+            Plan::Do(_, Step::Child(step)) => obstacle.concerns(step),
+            Plan::Do(..) => true,
+            _ => false,
+        };
+        let Some(obstacle) = self.obstacle().filter(concerns).cloned() else { return plan };
         let plan = obstacle.holds_until(self.now).map_or(plan, |until| Plan::Wait(Some(until)));
         self.problem = obstacle.worth_telling().cloned();
         if self.problem.is_some() { self.record_or(plan) } else { plan }

@@ -35,11 +35,15 @@ impl Kind for Clusters {
 
     async fn perform(&self, step: Step, turn: &Turn, memo: &mut Memo) -> Result<(), Error> {
         let settings = self.0.get();
+        let subject = if let Step::Child(step) = &step { Some(step.subject()) } else { None };
         let result = match step {
             Step::Child(step) => change_child(step, turn).await,
             Step::Queue(step, attempt) => step.perform(turn, || plan::claim(&turn.object, attempt, &settings)).await,
             Step::Record(mut record) => {
                 record.write(&CLUSTERS, turn, None).await?;
+                if record.transitions().next().is_some() {
+                    memo.obstacle = None;
+                }
                 let started = record.transitions().any(|entered| entered.state == ClusterState::RunningHealthy);
                 kueue::disabled(&turn.object)
                     .filter(|_| started && !settings.kueue)
@@ -60,7 +64,9 @@ impl Kind for Clusters {
                 return Ok(());
             }
         };
-        Obstacle::note(&mut memo.obstacle, result, &turn.object, &settings)
+        let noted = Obstacle::note(&mut memo.obstacle, result, &turn.object, &settings);
+        memo.obstacle.iter_mut().for_each(|obstacle| obstacle.subject = subject.clone());
+        noted
     }
 
     fn state(cluster: &Object) -> String {

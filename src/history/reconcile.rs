@@ -1,13 +1,14 @@
 //! Keeps a history server's children as its spec describes, and reports whether it is ready.
 
 use jiff::Timestamp;
-use serde_json::{Map, Value};
+use serde_json::Value;
+
 
 use super::Server;
 use crate::api::history::Status;
 use crate::api::{HISTORY_SERVERS, keys};
 use crate::config::Current;
-use crate::runtime::{
+use crate::runtime::{StatusPatch, 
     CLAIMS, DEPLOYMENTS, Error, INGRESSES, Kind, Manifest, Object, Plan, Priority, Resource, SERVICES, Source, Turn,
     View,
 };
@@ -21,7 +22,7 @@ pub struct HistoryServers(pub Current);
 pub enum Step {
     /// With the claim that the child needs, to create if it is missing.
     Child(applied::Step, Option<Manifest>),
-    Record(Map<String, Value>),
+    Record(StatusPatch),
 }
 
 impl Kind for HistoryServers {
@@ -47,7 +48,7 @@ impl Kind for HistoryServers {
                         let claim = claim.filter(
                             |_| matches!(&step, applied::Step::Apply(child, _) if child.resource == DEPLOYMENTS),
                         );
-                        let obstacle = obstacle.as_ref().filter(|obstacle| obstacle.applies_to(&view.object));
+                        let obstacle = obstacle.as_ref().filter(|obstacle| obstacle.applies_to(&view.object) && obstacle.concerns(&step));
                         let held = obstacle
                             .and_then(|obstacle| obstacle.holds_until(now))
                             .map(|until| Plan::Wait(Some(until)));
@@ -68,6 +69,7 @@ impl Kind for HistoryServers {
             Step::Record(patch) => return turn.write_status(patch).await,
             Step::Child(step, claim) => (step, claim),
         };
+        let subject = step.subject();
         let change = async {
             if let Some(claim) = claim
                 && turn.get::<Object>(&CLAIMS, claim.name()).await?.is_none()
@@ -76,7 +78,9 @@ impl Kind for HistoryServers {
             }
             Ok(step.perform(turn).await?)
         };
-        Obstacle::note(obstacle, change.await, &turn.object, &self.0.get())
+        let noted = Obstacle::note(obstacle, change.await, &turn.object, &self.0.get());
+        obstacle.iter_mut().for_each(|obstacle| obstacle.subject = Some(subject.clone()));
+        noted
     }
 
     fn state(server: &Object) -> String {

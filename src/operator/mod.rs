@@ -73,8 +73,10 @@ impl Replica {
             None => replica.sessions().await,
             Some(mut overrides) => {
                 // The overrides may narrow the namespaces, so nothing is served before they are read.
-                let Some(first) = replica.shutdown.run_until_cancelled(overrides.next()).await else { return Ok(()) };
-                replica.reload(first);
+                let first = async { while !replica.reload(overrides.next().await) {} };
+                if replica.shutdown.run_until_cancelled(first).await.is_none() {
+                    return Ok(());
+                }
                 let reloads = async {
                     loop {
                         replica.reload(overrides.next().await);
@@ -129,14 +131,16 @@ impl Replica {
         Session { engine, member, leave: self.shutdown.child_token() }
     }
 
-    fn reload(&self, overrides: Result<Properties, String>) {
+    /// Returns whether the overrides were accepted.
+    fn reload(&self, overrides: Result<Properties, String>) -> bool {
         let reloaded = overrides
             .and_then(|overrides| Settings::reloaded(&self.base, &overrides).map_err(|invalid| invalid.to_string()));
         metrics::reload(reloaded.is_ok());
         let settings = match reloaded {
             Ok(settings) => settings,
             Err(problem) => {
-                return tracing::error!("the dynamic settings are refused, and the last good ones stay: {problem}");
+                tracing::error!("the dynamic settings are refused, and any that were good before stay: {problem}");
+                return false;
             }
         };
         let old = self.settings.get();
@@ -148,6 +152,7 @@ impl Replica {
         if let Some(session) = &*self.session.borrow() {
             if is_new_ring { session.leave.cancel() } else { session.engine.reassess() }
         }
+        true
     }
 }
 

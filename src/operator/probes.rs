@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::Session;
 use crate::config::Settings;
-use crate::sharding::Workload;
+use crate::sharding::{Slots, Workload};
 use crate::telemetry::{metrics, server};
 
 /// How long watches may fail while heartbeats succeed, before a restart is worth a try.
@@ -71,10 +71,12 @@ impl Probes {
 
     /// An API server that is away is no illness: a restart would not bring it back.
     fn illness(&self, session: &Session) -> Option<&'static str> {
-        let is_blind = session.member.mandate.is_valid() && !session.engine.is_healthy();
+        // If it still has shards, then no other replica is doing any better.
+        let mandate = &session.member.mandate;
+        let is_blind = mandate.is_valid() && !session.engine.is_healthy() && mandate.held() == Slots::NONE;
         self.blind_since.set(self.blind_since.get().or(Some(Instant::now())).filter(|_| is_blind));
         if session.engine.is_stuck() {
-            Some("a worker has hung")
+            Some("a worker has hung, or a watch has crashed")
         } else if session.member.stepped.get().elapsed() > session.member.duration * 12 {
             Some("the lease protocol has hung")
         } else {

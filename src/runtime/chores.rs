@@ -5,14 +5,15 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Error, Event, Object, Resource, Turn};
+use super::selector::Selector;
+use super::{Error, Event, Feed, Object, Resource, Turn};
 use crate::sharding::{SLOT_LABEL, Slot};
 
 pub(super) enum Chore {
     /// A patch of the object's own metadata.
     Tidy(Value),
-    /// A child whose label sends it to the wrong replica.
-    Reroute { resource: Resource, child: Rc<Object>, label: &'static str },
+    /// A child whose label sends it to the wrong replica. The turn's object is only its owner's name.
+    Reroute { feed: Rc<Feed>, child: Rc<Object>, selector: String },
 }
 
 impl Chore {
@@ -37,9 +38,17 @@ impl Chore {
     pub async fn perform(self, turn: &Turn) -> Result<(), Error> {
         match self {
             Self::Tidy(patch) => turn.patch_self(patch).await,
-            Self::Reroute { resource, child, label } => {
-                let patch = json!({"metadata": {"labels": {label: turn.object.key().slot().to_string()}}});
-                turn.patch(&resource, &child, "", patch).await.map(drop)
+            Self::Reroute { feed, child, selector } => {
+                let (source, owner) = (feed.store().source.clone(), turn.get::<Object>(&turn.resource, turn.object.name()).await?);
+                let is_selected = owner.zip(selector.parse::<Selector>().ok()).is_some_and(|(owner, selector)| selector.matches(&owner.metadata.labels));
+                match source.slot_label.filter(|_| is_selected) {
+                    Some(label) => {
+                        let patch = json!({"metadata": {"labels": {label: turn.object.key().slot().to_string()}}});
+                        turn.patch(&source.resource, &child, "", patch).await?;
+                    }
+                    None => feed.forget(&child),
+                }
+                Ok(())
             }
         }
     }

@@ -1,6 +1,6 @@
 //! One kind's feeds and memos. The [`Engine`](super::Engine) drives it without knowing the kind.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::chores::{self, Chore};
 use super::engine::{Scope, Shared};
-use super::{Error, Event, Feed, Key, Kind, Object, Pace, Plan, Priority, Resource, Source, Turn, View};
+use super::{Error, Event, Feed, Key, Kind, Meta, Object, Pace, Plan, Priority, Resource, Source, Turn, View};
 use crate::sharding::{Slot, Slots};
 
 /// A plan that never comes to rest is a bug; this keeps it from flooding the API server.
@@ -17,8 +17,9 @@ const STEPS_PER_TURN: usize = 32;
 
 pub(super) trait Reconciler {
     fn resource(&self) -> Resource;
-    /// Plans without acting, to learn how urgent the object's work is.
-    fn assess(&self, key: &Key) -> Plan<Slot>;
+    /// Plans without acting, to learn how urgent the object's work is. Where that is only a chore,
+    /// it comes with the time at which the kind itself wants another look.
+    fn assess(&self, key: &Key) -> Plan<Option<Timestamp>>;
     /// Performs steps for as long as they are as urgent as `granted`.
     fn run(self: Rc<Self>, key: Key, granted: Priority) -> LocalBoxFuture<'static, Result<(), Error>>;
     fn announce(&self, key: &Key, event: Event);
@@ -32,11 +33,11 @@ pub(super) trait Reconciler {
 pub(super) struct Controller<K: Kind> {
     kind: K,
     index: usize,
+    selector: String,
     shared: Rc<Shared>,
     /// By namespace; one entry under `None` covers the cluster.
     lanes: HashMap<Option<Rc<str>>, Lane>,
-    /// By key, with the UID of the object that each is about.
-    memos: RefCell<HashMap<Key, (Box<str>, K::Memo)>>,
+    memos: RefCell<HashMap<Key, Memory<K::Memo>>>,
     pruned: Rc<RefCell<Rc<BTreeSet<String>>>>,
 }
 
@@ -46,9 +47,17 @@ struct Lane {
     children: OnceCell<Rc<[Rc<Feed>]>>,
 }
 
+/// What is remembered about the object with this UID.
+#[derive(Default)]
+struct Memory<M> {
+    uid: Box<str>,
+    last_status: Rc<Cell<Option<u64>>>,
+    own: M,
+}
+
 enum Work<S> {
     Step(S),
-    Chore(Chore),
+    Chore(Chore, Option<Timestamp>),
 }
 
 impl<K: Kind> Controller<K> {
@@ -56,6 +65,7 @@ impl<K: Kind> Controller<K> {
         let source = Source { trim: K::trim, ..Source::new(K::RESOURCE, scope.selector.clone()) };
         let lanes = scope.namespaces.iter().map(|namespace| {
             let (inbox, recorder, install) = (shared.inbox.clone(), shared.recorder.clone(), scope.install.clone());
+            let synced = inbox.clone();
             let listener = move |key: Key, old: Option<&Object>, new: Option<&Object>| {
                 if let Some((new, warning)) =
                     old.zip(new).and_then(|(old, new)| Some((new, chores::rivalry(&install, old, new)?)))
@@ -64,13 +74,7 @@ impl<K: Kind> Controller<K> {
                 }
                 inbox.touch(index, key);
             };
-            let primary = Feed::new(
-                source.clone(),
-                namespace.clone(),
-                Pace::BULK,
-                Box::new(listener),
-                shared.inbox.on_progress(None),
-            );
+            let primary = Feed::new(source.clone(), namespace.clone(), Pace::BULK, Box::new(listener), Box::new(move || synced.progress()));
             shared.start(&primary);
             (
                 namespace.as_deref().map(Rc::from),
@@ -78,7 +82,7 @@ impl<K: Kind> Controller<K> {
             )
         });
         Rc::new(Self {
-            lanes: lanes.collect(),
+            lanes: lanes.collect(), selector: scope.selector.clone(),
             kind,
             index,
             shared: shared.clone(),
@@ -97,7 +101,12 @@ impl<K: Kind> Controller<K> {
                 let (inbox, index) = (self.shared.inbox.clone(), self.index);
                 let listener =
                     Box::new(move |key: Key, _: Option<&Object>, _: Option<&Object>| inbox.touch(index, key));
-                let progress = self.shared.inbox.on_progress(Some(index));
+                // The lane's objects cannot be planned before their children are known.
+                let (inbox, primary) = (self.shared.inbox.clone(), lane.primary.clone());
+                let progress = Box::new(move || {
+                    primary.store().all().for_each(|object| inbox.touch(index, object.key()));
+                    inbox.progress();
+                });
                 let feed = Feed::new(source, lane.namespace.clone(), Pace::BULK, listener, progress);
                 self.shared.start(&feed);
                 feed
@@ -107,7 +116,7 @@ impl<K: Kind> Controller<K> {
     }
 
     /// The next work for a key, with the turn in which to do it.
-    fn next(&self, key: &Key, memo: &mut (Box<str>, K::Memo)) -> Plan<(Work<K::Step>, Turn)> {
+    fn next(&self, key: &Key, memo: &mut Memory<K::Memo>) -> Plan<(Work<K::Step>, Turn)> {
         let Some(lane) = self.lane(key) else { return Plan::Settled };
         let (slot, mandate) = (key.slot(), &self.shared.mandate);
         let cached = lane.primary.store().get(key).cloned();
@@ -116,6 +125,9 @@ impl<K: Kind> Controller<K> {
         } else {
             lane.children.get().cloned().unwrap_or_default()
         };
+        if let Some(object) = cached.as_ref().filter(|object| &*memo.uid != object.uid()) {
+            *memo = Memory { uid: object.uid().into(), ..Memory::default() };
+        }
         let turn = |object: Rc<Object>, slot: Slot| Turn {
             object,
             resource: K::RESOURCE,
@@ -123,6 +135,7 @@ impl<K: Kind> Controller<K> {
             primary: lane.primary.clone(),
             children: children.clone(),
             pruned: self.pruned.clone(),
+            last_status: memo.last_status.clone(),
             shared: self.shared.clone(),
         };
 
@@ -134,7 +147,15 @@ impl<K: Kind> Controller<K> {
             && let Some(labelled) = misrouted(&lane.primary, object)
             && let Some(chore) = Chore::tidy(&K::RESOURCE, object, slot)
         {
-            return Plan::Do(Priority::Launch, (Work::Chore(chore), turn(object.clone(), labelled)));
+            return Plan::Do(Priority::Launch, (Work::Chore(chore, None), turn(object.clone(), labelled)));
+        }
+        for feed in children.iter() {
+            let store = feed.store();
+            if let Some((child, labelled)) = store.children(key).find_map(|child| Some((child, misrouted(feed, child)?))) {
+                let chore = Chore::Reroute { feed: feed.clone(), child: child.clone(), selector: self.selector.clone() };
+                let owner = Object { metadata: Meta { namespace: key.namespace.clone(), name: key.name.clone(), ..Meta::default() }, ..Object::default() };
+                return Plan::Do(Priority::Launch, (Work::Chore(chore, None), turn(Rc::new(owner), labelled)));
+            }
         }
         let Some(object) = cached else {
             if lane.primary.store().synced.contains(slot) {
@@ -148,10 +169,10 @@ impl<K: Kind> Controller<K> {
         let tidy = Chore::tidy(&K::RESOURCE, &object, slot);
         if object.is_deleted() {
             return tidy
-                .map_or(Plan::Settled, |chore| Plan::Do(Priority::Launch, (Work::Chore(chore), turn(object, slot))));
+                .map_or(Plan::Settled, |chore| Plan::Do(Priority::Launch, (Work::Chore(chore, None), turn(object, slot))));
         }
 
-        let mut view = View { object: object.clone(), pruned: self.pruned.borrow().clone(), ..View::default() };
+        let mut view = View { object: object.clone(), pruned: self.pruned.borrow().clone(), last_status: memo.last_status.get(), ..View::default() };
         for feed in children.iter() {
             let store = feed.store();
             let resource = store.source.resource;
@@ -161,23 +182,17 @@ impl<K: Kind> Controller<K> {
                 };
                 return feed.refusal().map_or(Plan::Wait(None), |error| Plan::Announce(warning(error)));
             }
-            for child in store.children(key) {
-                if let Some((label, _)) = store.source.slot_label.zip(misrouted(feed, child)) {
-                    let chore = Chore::Reroute { resource, child: child.clone(), label };
-                    return Plan::Do(Priority::Launch, (Work::Chore(chore), turn(object, slot)));
-                }
-                view.children.push((resource, child.clone()));
-            }
+            view.children.extend(store.children(key).map(|child| (resource, child.clone())));
             view.departed.extend_from_slice(store.departed(key));
             view.reached.push((resource, store.reached(slot)));
         }
 
-        if &*memo.0 != object.uid() {
-            *memo = (object.uid().into(), K::Memo::default());
-        }
-        match (self.kind.plan(&view, &memo.1, Timestamp::now()), tidy) {
+        match (self.kind.plan(&view, &memo.own, Timestamp::now()), tidy) {
             (Plan::Do(priority, step), _) => Plan::Do(priority, (Work::Step(step), turn(object, slot))),
-            (_, Some(chore)) => Plan::Do(Priority::Chore, (Work::Chore(chore), turn(object, slot))),
+            (idle, Some(chore)) => {
+                let wake = if let Plan::Wait(until) = idle { until } else { None };
+                Plan::Do(Priority::Chore, (Work::Chore(chore, wake), turn(object, slot)))
+            }
             (idle, None) => {
                 children.iter().for_each(|feed| feed.store_mut().forget_departed(key));
                 idle.map(|_| unreachable!("a step was matched above"))
@@ -185,15 +200,16 @@ impl<K: Kind> Controller<K> {
         }
     }
 
-    async fn take_steps(&self, key: &Key, granted: Priority, memo: &mut (Box<str>, K::Memo)) -> Result<(), Error> {
+    async fn take_steps(&self, key: &Key, granted: Priority, memo: &mut Memory<K::Memo>) -> Result<(), Error> {
         for taken in 0..STEPS_PER_TURN {
             let Plan::Do(priority, (work, turn)) = self.next(key, memo) else { return Ok(()) };
-            if taken > 0 && priority > granted {
+            let is_draining = self.shared.mandate.drains(turn.slot) && priority != Priority::Outcome;
+            if is_draining || (taken > 0 && priority > granted) {
                 return Ok(());
             }
             match work {
-                Work::Step(step) => self.kind.perform(step, &turn, &mut memo.1).await?,
-                Work::Chore(chore) => chore.perform(&turn).await?,
+                Work::Step(step) => self.kind.perform(step, &turn, &mut memo.own).await?,
+                Work::Chore(chore, _) => chore.perform(&turn).await?,
             }
         }
         Err(Error::Blocked("the object has more work than one turn allows".into()))
@@ -209,11 +225,11 @@ impl<K: Kind> Reconciler for Controller<K> {
         K::RESOURCE
     }
 
-    fn assess(&self, key: &Key) -> Plan<Slot> {
+    fn assess(&self, key: &Key) -> Plan<Option<Timestamp>> {
         let remembered = self.memos.borrow_mut().remove(key);
         let keep = remembered.is_some();
         let mut memo = remembered.unwrap_or_default();
-        let plan = self.next(key, &mut memo).map(|(_, turn)| turn.slot);
+        let plan = self.next(key, &mut memo).map(|(work, _)| if let Work::Chore(_, wake) = work { wake } else { None });
         if keep && !matches!(plan, Plan::Settled) {
             self.memos.borrow_mut().insert(key.clone(), memo);
         }

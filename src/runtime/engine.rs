@@ -50,8 +50,8 @@ type Id = (usize, Key);
 #[derive(Default)]
 pub(super) struct Inbox {
     changed: RefCell<HashSet<Id>>,
-    /// Controllers whose objects all need another look.
-    sweeps: RefCell<HashSet<usize>>,
+    /// Whether every object needs another look.
+    sweep: Cell<bool>,
     progressed: Cell<bool>,
     wake: Notify,
 }
@@ -62,14 +62,10 @@ impl Inbox {
         self.wake.notify_one();
     }
 
-    /// The callback for a feed that has synced, after which the objects of `sweep` can be planned.
-    pub fn on_progress(self: &Rc<Self>, sweep: Option<usize>) -> Box<dyn Fn()> {
-        let inbox = self.clone();
-        Box::new(move || {
-            inbox.sweeps.borrow_mut().extend(sweep);
-            inbox.progressed.set(true);
-            inbox.wake.notify_one();
-        })
+    /// Notes that a feed has synced.
+    pub fn progress(&self) {
+        self.progressed.set(true);
+        self.wake.notify_one();
     }
 }
 
@@ -94,22 +90,29 @@ pub struct Engine {
     shared: Rc<Shared>,
     controllers: Vec<Rc<dyn Reconciler>>,
     state: RefCell<State>,
+    has_lost_a_feed: Cell<bool>,
 }
 
 #[derive(Default)]
 struct State {
     queue: Queue<Id>,
-    running: HashMap<Id, (Slot, Instant)>,
+    running: HashMap<Id, Running>,
     timers: DelayQueue<Id>,
     timer_keys: HashMap<Id, delay_queue::Key>,
     setbacks: HashMap<Id, Setback>,
 }
 
-#[derive(Default)]
+struct Running {
+    slot: Slot,
+    priority: Priority,
+    since: Instant,
+}
+
 struct Setback {
     failures: u32,
-    /// Until then, not even a change is worth another try.
-    hold_until: Option<Instant>,
+    /// Until then, only work more urgent than what failed is worth a try.
+    hold_until: Instant,
+    priority: Priority,
 }
 
 impl Engine {
@@ -122,7 +125,7 @@ impl Engine {
             wanted: Cell::new(Slots::NONE),
             feeds: RefCell::default(),
         };
-        Self { scope, shared: Rc::new(shared), controllers: Vec::new(), state: RefCell::default() }
+        Self { scope, shared: Rc::new(shared), controllers: Vec::new(), state: RefCell::default(), has_lost_a_feed: Cell::new(false) }
     }
 
     pub fn serve(&mut self, kind: impl Kind) {
@@ -131,13 +134,15 @@ impl Engine {
 
     /// Plans every object again, after a change of settings.
     pub fn reassess(&self) {
-        self.shared.inbox.sweeps.borrow_mut().extend(0..self.controllers.len());
+        self.shared.inbox.sweep.set(true);
         self.shared.inbox.wake.notify_one();
     }
 
-    /// Whether a turn has hung.
+    /// Whether a turn has hung, or a feed's task has panicked.
     pub fn is_stuck(&self) -> bool {
-        self.state.borrow().running.values().any(|(_, since)| since.elapsed() > STUCK_AFTER)
+        let has_panicked = self.shared.feeds.borrow_mut().try_join_next().is_some();
+        self.has_lost_a_feed.set(self.has_lost_a_feed.get() || has_panicked);
+        self.has_lost_a_feed.get() || self.state.borrow().running.values().any(|turn| turn.since.elapsed() > STUCK_AFTER)
     }
 
     /// Sets the gauges that describe this replica.
@@ -162,6 +167,9 @@ impl Engine {
                 // Shards have moved or an outage has ended: no earlier failure predicts the next try.
                 self.state.borrow_mut().setbacks.clear();
                 self.reassess();
+                if self.shared.mandate.take_lapse() {
+                    self.feeds().for_each(|feed| feed.reconnect());
+                }
             }
             if changed.is_empty() {
                 changed = self.take_changes();
@@ -175,8 +183,7 @@ impl Engine {
                 turns.push(turn);
             }
             // Only now have the objects just listed started their children's feeds.
-            let progressed = changed.is_empty() && self.shared.inbox.progressed.take();
-            if progressed || self.shared.mandate.is_draining() {
+            if changed.is_empty() && self.shared.inbox.progressed.take() {
                 self.shared.mandate.nudge();
             }
             let due = std::future::poll_fn(|context| self.state.borrow_mut().timers.poll_expired(context));
@@ -189,7 +196,8 @@ impl Engine {
                     self.assess(id);
                 }
                 () = tokio::task::yield_now(), if !changed.is_empty() => {}
-                () = self.shared.inbox.wake.notified() => {}
+                // The wake-up must be left for the pass that takes the changes.
+() = self.shared.inbox.wake.notified(), if changed.is_empty() => {}
                 () = self.shared.mandate.changed() => {}
             }
         }
@@ -197,8 +205,10 @@ impl Engine {
 
     fn take_changes(&self) -> Vec<Id> {
         let mut changed = self.shared.inbox.changed.take();
-        for index in self.shared.inbox.sweeps.take() {
-            changed.extend(self.controllers[index].keys().into_iter().map(|key| (index, key)));
+        if self.shared.inbox.sweep.take() {
+            for (index, controller) in self.controllers.iter().enumerate() {
+                changed.extend(controller.keys().into_iter().map(|key| (index, key)));
+            }
         }
         changed.into_iter().collect()
     }
@@ -213,17 +223,17 @@ impl Engine {
             Plan::Announce(Event::warning("ReconcileError", "Planning panicked; see the operator's log."))
         });
         let mut state = self.state.borrow_mut();
+        let from_now = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
         let wait = match plan {
-            Plan::Do(priority, _) => {
-                match state.setbacks.get(&id).and_then(|setback| setback.hold_until).filter(|until| *until > now) {
-                    Some(until) => state.set_timer(id, Some(until - now)),
-                    None => state.queue.push(&id.1.namespace.clone(), id, priority, now),
+            Plan::Do(priority, wake) => {
+                let hold = state.setbacks.get(&id).filter(|setback| setback.hold_until > now && setback.priority <= priority);
+                let hold = hold.map(|setback| setback.hold_until - now);
+                if hold.is_none() {
+                    state.queue.push(&id.1.namespace, id.clone(), priority, now);
                 }
-                return;
+                return state.set_timer(id, hold.into_iter().chain(wake.map(from_now)).min());
             }
-            Plan::Wait(until) => {
-                until.map(|until| Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default())
-            }
+            Plan::Wait(until) => until.map(from_now),
             Plan::Settled => None,
             Plan::Announce(event) => {
                 controller.announce(&id.1, event);
@@ -247,7 +257,7 @@ impl Engine {
                     (!mandate.drains(slot) || priority == Priority::Outcome).then_some((id, slot, priority))
                 },
             )?;
-        state.running.insert(id.clone(), (slot, Instant::now()));
+        state.running.insert(id.clone(), Running { slot, priority, since: Instant::now() });
         let turn = AssertUnwindSafe(self.controllers[id.0].clone().run(id.1.clone(), priority)).catch_unwind();
         Some(Box::pin(async move {
             let result = turn.await.unwrap_or_else(|_| Err(Error::Blocked("a step panicked".into())));
@@ -261,22 +271,21 @@ impl Engine {
 
     fn finish_turn(&self, id: Id, result: Result<(), Error>) {
         let mut state = self.state.borrow_mut();
-        let started = state.running.remove(&id).map(|(_, started)| started);
+        let Some(Running { priority, since, .. }) = state.running.remove(&id) else { return };
         let controller = &self.controllers[id.0];
         let kind = controller.resource().kind;
-        metrics::turn(kind, result.as_ref().err(), started.map(|started| started.elapsed()).unwrap_or_default());
+        metrics::turn(kind, result.as_ref().err(), since.elapsed());
         match result {
             Ok(()) | Err(Error::NotLeading) => drop(state.setbacks.remove(&id)),
             Err(error) => {
-                let setback = state.setbacks.entry(id.clone()).or_default();
-                setback.failures += 1;
-                let failures = setback.failures;
+                let failures = state.setbacks.get(&id).map_or(0, |earlier| earlier.failures) + 1;
                 // The first few conflicts are routine, and the version that won is usually cached by now.
                 let wait = match error.is_conflict() || error.is_not_found() {
                     true => AFTER_CONFLICT.jittered(failures).mul_f64(if failures < 4 { 0.1 } else { 1.0 }),
                     false => self.scope.retry.jittered(failures),
                 };
-                setback.hold_until = Some(Instant::now() + wait.max(error.retry_after().unwrap_or_default()));
+                let hold_until = Instant::now() + wait.max(error.retry_after().unwrap_or_default());
+                state.setbacks.insert(id.clone(), Setback { failures, hold_until, priority });
                 if failures >= 3 && failures.is_power_of_two() && !error.is_conflict() {
                     tracing::warn!(kind, object = %id.1, failures, "will try again: {error}");
                     controller.announce(
@@ -289,6 +298,9 @@ impl Engine {
             }
         }
         drop(state);
+        if self.shared.mandate.drains(id.1.slot()) {
+            self.shared.mandate.nudge();
+        }
         self.assess(id);
     }
 
@@ -325,7 +337,7 @@ impl Workload for Engine {
         let state = self.state.borrow();
         let outcomes =
             state.queue.iter().filter(|(_, priority)| *priority == Priority::Outcome).map(|(id, _)| id.1.slot());
-        state.running.values().map(|(slot, _)| *slot).chain(outcomes).collect()
+        state.running.values().map(|turn| turn.slot).chain(outcomes).collect()
     }
 
     fn is_healthy(&self) -> bool {

@@ -37,7 +37,7 @@ impl Pace {
 /// Short, so that work resumes soon after an outage.
 const RECONNECT: Backoff = Backoff::doubling(Duration::from_millis(100), Duration::from_secs(1));
 /// For a namespace that is forbidden, or a kind with no CRD.
-const RECHECK: Backoff = Backoff::doubling(Duration::from_millis(500), Duration::from_secs(30));
+const RECHECK: Backoff = Backoff::doubling(Duration::from_millis(250), Duration::from_secs(30));
 /// After a failure, a brief watch proves that the stream works, even if nothing changes.
 const PROBE: Duration = Duration::from_secs(2);
 
@@ -50,10 +50,19 @@ pub struct Feed {
     /// A version that a reply had and the watch has yet to deliver, and since when.
     awaited: Cell<Option<(u64, Instant)>>,
     awaiting: Notify,
+    interrupted: Notify,
     failing_since: Cell<Option<Instant>>,
     refusal: RefCell<Option<Error>>,
     /// Told when slots are synced, or the server refuses.
     progress: Box<dyn Fn()>,
+}
+
+/// What has gone wrong since the last success.
+#[derive(Default)]
+struct Streak {
+    failures: u32,
+    refusals: u32,
+    silences: u32,
 }
 
 #[derive(Deserialize)]
@@ -79,6 +88,7 @@ impl Feed {
             wanted_changed: Notify::new(),
             awaited: Cell::new(None),
             awaiting: Notify::new(),
+ interrupted: Notify::new(),
             failing_since: Cell::new(None),
             refusal: RefCell::new(None),
             progress,
@@ -138,77 +148,85 @@ impl Feed {
         self.failing_since.get().is_some_and(|since| since.elapsed() > self.pace.patience * 2)
     }
 
+    /// Replaces the open watch, which may have died in the outage that has just ended.
+    pub(super) fn reconnect(&self) {
+        self.interrupted.notify_waiters();
+    }
+
     pub async fn run(self: Rc<Self>, client: Client) {
-        let (mut failures, mut silences, mut relist) = (0, 0, false);
+        let (mut streak, mut must_relist) = (Streak::default(), false);
         loop {
-            let Err(error) = self.cycle(&client, &mut relist, failures > 0).await else {
-                (failures, silences) = (0, 0);
+            let wanted = self.wanted.get();
+            self.store_mut().keep_only(wanted);
+            let watched = if must_relist { Slots::NONE } else { wanted & self.store().synced };
+            let missing = wanted & !watched;
+            // With no slots, a watch serves only to find out whether watches work again.
+            let is_probing = wanted == Slots::NONE && self.failing_since.get().is_some();
+            let rewanted = async {
+                while self.wanted.get() == wanted {
+                    self.wanted_changed.notified().await;
+                }
+            };
+            // The slots that stay are watched while the new ones are listed.
+            tokio::select! {
+                () = self.keep_watching(&client, watched, &mut streak), if watched != Slots::NONE || (is_probing && !must_relist) => must_relist = true,
+                () = self.keep_listing(&client, missing), if missing != Slots::NONE || must_relist => must_relist = false,
+                () = rewanted => {}
+            }
+        }
+    }
+
+    async fn keep_listing(&self, client: &Client, slots: Slots) {
+        let mut streak = Streak::default();
+        while let Err(error) = self.list(client, slots).await {
+            self.back_off(&error, &mut streak).await;
+        }
+    }
+
+    /// Returns when only a list can bring the cache up to date.
+    async fn keep_watching(&self, client: &Client, slots: Slots, streak: &mut Streak) {
+        loop {
+            // Each watch is a request, and the server's closing it is the only sure sign of life.
+            let lasting = if streak.failures > 0 { PROBE } else { Duration::from_secs(fastrand::u64(50..70)) };
+            let watched = tokio::select! {
+                watched = self.watch(client, slots, lasting) => watched,
+                () = self.interrupted.notified() => continue,
+            };
+            let Err(error) = watched else {
+                *streak = Streak::default();
                 continue;
             };
-            failures += 1;
-            silences += u32::from(matches!(error, Error::Timeout));
+            streak.silences += u32::from(matches!(error, Error::Timeout));
+            self.back_off(&error, streak).await;
             // Where watches stay silent but lists work, listing is the only way to learn anything.
-            relist |= error.code() == Some(410) || silences > 1;
-            let backoff = self.note_failure(&error, failures);
-            sleep(error.retry_after().unwrap_or_else(|| backoff.jittered(failures))).await;
+            if error.code() == Some(410) || streak.silences > 1 {
+                return;
+            }
         }
     }
 
-    fn note_failure(&self, error: &Error, failures: u32) -> Backoff {
+    async fn back_off(&self, error: &Error, streak: &mut Streak) {
         let (resource, namespace) = (self.store().source.resource.plural, self.namespace.as_deref().unwrap_or("*"));
         metrics::watch_failure(resource);
+        let is_refused = matches!(error.code(), Some(400 | 403 | 404));
+        streak.failures += 1;
+        // Counted apart, because an API server that has just started refuses everything for a moment.
+        streak.refusals = if is_refused { streak.refusals + 1 } else { 0 };
         match error.code() {
-            Some(400 | 403 | 404) => {
-                self.failing_since.set(None);
-                if self.refusal.replace(Some(error.clone())).is_none() {
-                    let cure = if error.is_not_found() { "install its CRD" } else { "grant list and watch" };
-                    tracing::warn!(
-                        resource,
-                        namespace,
-                        "cannot watch, so {cure}; everything else goes on: {}",
-                        error.detail()
-                    );
-                    (self.progress)();
-                }
-                return RECHECK;
-            }
-            // An expired version is routine, and a throttled replica is no worse off than the others.
-            Some(410 | 429) => {}
+            Some(410) => {}
+            // A replica that is refused or throttled is no worse off than the others.
+            Some(code) if is_refused || code == 429 => self.failing_since.set(None),
             _ => self.failing_since.set(self.failing_since.get().or_else(|| Some(Instant::now()))),
         }
-        if failures == 3 {
+        if is_refused && self.refusal.replace(Some(error.clone())).is_none() {
+            let cure = if error.is_not_found() { "install its CRD" } else { "grant list and watch" };
+            tracing::warn!(resource, namespace, "cannot watch, so {cure}; everything else goes on: {}", error.detail());
+            (self.progress)();
+        } else if !is_refused && streak.failures == 3 {
             tracing::warn!(resource, namespace, "the watch keeps failing: {error}");
         }
-        RECONNECT
-    }
-
-    /// Lists what is missing, then watches until the server closes the watch or the slots change.
-    async fn cycle(&self, client: &Client, relist: &mut bool, probe: bool) -> Result<(), Error> {
-        let wanted = self.wanted.get();
-        self.store_mut().keep_only(wanted);
-        if wanted == Slots::NONE && self.failing_since.get().is_none() {
-            self.wanted_changed.notified().await;
-            return Ok(());
-        }
-        let missing = if *relist { wanted } else { wanted & !self.store().synced };
-        if missing != Slots::NONE || *relist {
-            self.list(client, missing).await?;
-            *relist = false;
-        }
-        // Each watch is a request, and the server's closing it is the only sure sign of life.
-        let lasting = if probe { PROBE } else { Duration::from_secs(fastrand::u64(50..70)) };
-        let gaining = async {
-            while self.wanted.get() == wanted {
-                self.wanted_changed.notified().await;
-            }
-            let gained = self.wanted.get() & !wanted;
-            if gained == Slots::NONE { Ok(()) } else { self.list(client, gained).await }
-        };
-        // The slots that stay are watched while the new ones are listed.
-        tokio::select! {
-            watched = self.watch(client, wanted, lasting) => watched,
-            gained = gaining => gained,
-        }
+        let wait = if is_refused { RECHECK.jittered(streak.refusals) } else { RECONNECT.jittered(streak.failures) };
+        sleep(error.retry_after().unwrap_or(wait)).await;
     }
 
     fn query(&self, slots: Slots) -> Query {
@@ -225,13 +243,10 @@ impl Feed {
         loop {
             let page = client.page(&resource, &query, self.pace.page, &next).await?;
             let mut store = self.store_mut();
-            store.take_page(slots, page.metadata.version, page.items, &mut seen);
+            store.take_page(slots, page.items, &mut seen);
             next = page.metadata.next;
             if next.is_empty() {
                 store.finish_list(slots, page.metadata.version, &seen);
-                if slots == Slots::NONE {
-                    store.position = page.metadata.version;
-                }
                 break;
             }
         }
@@ -243,7 +258,8 @@ impl Feed {
     async fn watch(&self, client: &Client, slots: Slots, lasting: Duration) -> Result<(), Error> {
         let (resource, query) = (self.store().source.resource, self.query(slots));
         let from = self.store_mut().begin_watch(slots);
-        let opening = timeout(self.pace.patience, client.watch(&resource, &query, from, lasting));
+        // Priority and fairness can queue a request for 15 seconds.
+        let opening = timeout(self.pace.patience * 2, client.watch(&resource, &query, from, lasting));
         let body = opening.await.unwrap_or(Err(Error::Timeout))?;
         if self.refusal.take().is_some() {
             (self.progress)();

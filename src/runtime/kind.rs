@@ -1,6 +1,7 @@
 //! What a kind gives the runtime: a pure plan, and a way to perform one step of it.
 
 use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -91,6 +92,8 @@ pub struct View {
     pub reached: Vec<(Resource, u64)>,
     /// Status fields that the installed CRD drops.
     pub pruned: Rc<BTreeSet<String>>,
+    /// A digest of the last status that this replica wrote.
+    pub last_status: Option<u64>,
 }
 
 impl View {
@@ -104,13 +107,32 @@ impl View {
 
     /// The merge patch from one status to another, unless it would change nothing. A patch leaves
     /// alone the fields that this release does not know.
-    pub fn status_patch<S: Serialize + PartialEq>(&self, old: &S, new: &S) -> Option<Map<String, Value>> {
+    pub fn status_patch<S: Serialize + PartialEq>(&self, old: &S, new: &S) -> Option<StatusPatch> {
         let fields = |status: &S| {
             let mut value = serde_json::to_value(status).unwrap_or_default();
             value.drop_nulls();
             if let Value::Object(fields) = value { fields } else { Map::new() }
         };
-        let patch = (old != new).then(|| merge_patch(&fields(old), fields(new)))?;
-        patch.keys().any(|field| !self.pruned.contains(field)).then_some(patch)
+        let new = (old != new).then(|| fields(new))?;
+        // Two installs that select one object can disagree. Each says its piece once.
+        let digest = digest_without_times(&new);
+        let fields = merge_patch(&fields(old), new);
+        let is_news = self.last_status != Some(digest) && fields.keys().any(|field| !self.pruned.contains(field));
+        is_news.then_some(StatusPatch { fields, digest })
     }
+}
+
+#[derive(Debug, Default)]
+pub struct StatusPatch {
+    pub fields: Map<String, Value>,
+    pub(super) digest: u64,
+}
+
+fn digest_without_times(status: &Map<String, Value>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    status.iter().filter(|(field, _)| *field != "conditions").for_each(|entry| entry.hash(&mut hasher));
+    for condition in status.get("conditions").map_or(&[][..], Edit::items) {
+        ["type", "status", "reason", "message"].map(|field| &condition[field]).hash(&mut hasher);
+    }
+    hasher.finish()
 }

@@ -29,7 +29,7 @@ pub use engine::{Engine, Scope};
 pub use error::Error;
 pub use events::{Event, EventPolicy, Recorder};
 pub use feed::{Feed, Pace};
-pub use kind::{Kind, Plan, Priority, View};
+pub use kind::{Kind, Plan, Priority, StatusPatch, View};
 pub use object::{Key, Meta, Object, Owner, to_raw};
 pub use resource::*;
 pub use store::Source;

@@ -36,6 +36,7 @@ pub struct Meta {
     #[serde(rename = "resourceVersion", deserialize_with = "number")]
     pub version: u64,
     pub generation: i64,
+    #[serde(deserialize_with = "null_as_default")]
     pub creation_timestamp: Timestamp,
     pub deletion_timestamp: Option<Timestamp>,
     pub deletion_grace_period_seconds: Option<i64>,
@@ -46,8 +47,9 @@ pub struct Meta {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Owner {
+    pub api_version: Box<str>,
     pub kind: Box<str>,
     pub name: Box<str>,
     pub uid: Box<str>,
@@ -58,6 +60,11 @@ pub(super) fn number<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error
         "" => Ok(0),
         text => text.parse().map_err(serde::de::Error::custom),
     }
+}
+
+/// Before Kubernetes 1.34, a bookmark's creation time is null.
+fn null_as_default<'de, D: Deserializer<'de>>(from: D) -> Result<Timestamp, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
 pub fn to_raw(value: &impl Serialize) -> Option<Box<RawValue>> {
@@ -100,7 +107,9 @@ impl Object {
 
     /// The first owner of the given kind.
     pub fn owner(&self, resource: &Resource) -> Option<&Owner> {
-        self.metadata.owner_references.iter().find(|owner| &*owner.kind == resource.kind)
+        // Other operators have a SparkApplication too.
+        let group = |owner: &Owner| owner.api_version.split_once('/').map_or("", |(group, _)| group) == resource.group_version().0;
+        self.metadata.owner_references.iter().find(|owner| &*owner.kind == resource.kind && group(owner))
     }
 
     pub fn spec<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Invalid> {
@@ -137,5 +146,14 @@ impl Key {
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn reads_an_older_servers_bookmark() {
+        let bookmark = r#"{"metadata": {"resourceVersion": "7", "creationTimestamp": null}, "spec": {"containers": null}}"#;
+        assert_eq!(serde_json::from_str::<super::Object>(bookmark).unwrap().metadata.version, 7);
     }
 }

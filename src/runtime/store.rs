@@ -138,9 +138,8 @@ impl Store {
     }
 
     /// Takes a page of a list of `slots`, and notes its objects in `seen`.
-    pub fn take_page(&mut self, slots: Slots, version: u64, page: Vec<Object>, seen: &mut HashSet<Key>) {
+    pub fn take_page(&mut self, slots: Slots, page: Vec<Object>, seen: &mut HashSet<Key>) {
         self.held = self.held | slots;
-        slots.iter().for_each(|slot| self.floors[usize::from(slot.0)] = version);
         for object in page {
             if self.source.route(&object).is_some_and(|slot| slots.contains(slot)) {
                 seen.insert(object.key());
@@ -158,7 +157,11 @@ impl Store {
         for key in Vec::from_iter(self.objects.iter().filter(vanished).map(|(key, _)| key.clone())) {
             self.remove(&key);
         }
+        slots.iter().for_each(|slot| self.floors[usize::from(slot.0)] = version);
         self.synced = self.synced | slots;
+        if self.watched == Slots::NONE {
+            self.position = version;
+        }
     }
 
     /// Lets go of every slot but these.
@@ -187,26 +190,19 @@ impl Store {
     }
 
     pub fn take_event(&mut self, mut object: Object, deleted: bool) {
-        let version = object.metadata.version;
-        let is_news =
-            self.source.route(&object).is_some_and(|slot| self.watched.contains(slot) && version > self.reached(slot));
+        let (key, version) = (object.key(), object.metadata.version);
+        let route = self.source.route(&object).filter(|slot| self.held.contains(*slot));
+        let is_news = route.is_some_and(|slot| self.watched.contains(slot) && version > self.reached(slot));
         self.position = self.position.max(version);
-        if !is_news {
-            return;
-        }
-        if !deleted {
-            return self.put(object);
-        }
-        let key = object.key();
-        let cached = self.objects.get(&key).cloned();
-        let earlier = cached.as_deref().filter(|cached| cached.uid() == object.uid());
-        (self.source.trim)(&mut object, earlier);
-        if let Some(owner) = self.source.owner(&object).filter(|_| (self.source.remember)(&object)) {
-            self.departed.entry(owner.clone()).or_default().push(Rc::new(object));
-            (self.listener)(owner, None, None);
-        }
-        if cached.is_some_and(|cached| cached.metadata.version <= version) {
-            self.remove(&key);
+        if route.is_none() {
+            self.remove_up_to(&key, version);
+        } else if is_news && !deleted {
+            self.put(object);
+        } else if is_news {
+            let earlier = self.objects.get(&key).filter(|cached| cached.uid() == object.uid()).cloned();
+            (self.source.trim)(&mut object, earlier.as_deref());
+            self.remove_up_to(&key, version);
+            self.note_departure(Rc::new(object));
         }
     }
 
@@ -251,7 +247,7 @@ impl Store {
             }
             return;
         }
-        if old.as_ref().is_some_and(|old| self.source.owner(old).as_ref() != Some(&owner)) {
+        if old.as_ref().is_some_and(|old| old.uid() != object.uid() || self.source.owner(old).as_ref() != Some(&owner)) {
             self.remove(&key);
         }
         let old = old.filter(|old| old.uid() == object.uid());
@@ -277,7 +273,16 @@ impl Store {
                 self.by_owner.remove(&owner);
             }
         }
-        (self.listener)(owner, Some(&old), None);
+        self.note_departure(old);
+    }
+
+    /// However an object leaves the cache, its last state may be the only evidence of how it ended.
+    fn note_departure(&mut self, object: Rc<Object>) {
+        let Some(owner) = self.source.owner(&object) else { return };
+        if (self.source.remember)(&object) {
+            self.departed.entry(owner.clone()).or_default().push(object);
+        }
+        (self.listener)(owner, None, None);
     }
 }
 
@@ -319,7 +324,7 @@ mod tests {
                         let wanted: Slots = Slots::ALL.iter().filter(|_| rng.bool()).collect();
                         store.keep_only(wanted);
                         let (gained, mut seen) = (wanted & !slots, HashSet::new());
-                        store.take_page(gained, now, state_at(&log, now, gained).into_values().collect(), &mut seen);
+                        store.take_page(gained, state_at(&log, now, gained).into_values().collect(), &mut seen);
                         store.finish_list(gained, now, &seen);
                         (slots, cursor) = (wanted, store.begin_watch(wanted));
                     }

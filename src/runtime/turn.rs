@@ -1,16 +1,16 @@
 //! The one gateway for a kind's requests. It confines them to the object's namespace, refuses
 //! writes once the shard is lost, and puts every reply in the cache.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::engine::Shared;
-use super::{Client, Delete, Error, Event, Feed, Key, Manifest, Object, Query, Resource};
+use super::{Client, Delete, Error, Event, Feed, Key, Manifest, Object, Query, Resource, StatusPatch};
 use crate::sharding::Slot;
 
 pub struct Turn {
@@ -21,6 +21,7 @@ pub struct Turn {
     pub(super) primary: Rc<Feed>,
     pub(super) children: Rc<[Rc<Feed>]>,
     pub(super) pruned: Rc<RefCell<Rc<BTreeSet<String>>>>,
+    pub(super) last_status: Rc<Cell<Option<u64>>>,
     pub(super) shared: Rc<Shared>,
 }
 
@@ -30,35 +31,32 @@ impl Turn {
     }
 
     /// Writes status, if the object is still the version that the plan saw.
-    pub async fn write_status(&self, patch: Map<String, Value>) -> Result<(), Error> {
+    pub async fn write_status(&self, StatusPatch { fields: patch, digest }: StatusPatch) -> Result<(), Error> {
         let fields: Vec<_> =
             patch.iter().filter(|(_, value)| !value.is_null()).map(|(field, _)| field.clone()).collect();
         let body = json!({"metadata": {"resourceVersion": self.object.metadata.version.to_string()}, "status": patch});
-        let reply = self.writer()?.patch(&self.resource, &self.object.key(), "/status", &body).await?;
-        let learnt = self.learn_pruned(fields, &reply);
-        if reply.metadata.version == self.object.metadata.version && !learnt {
-            return Err(Error::Blocked(
-                "the CRD drops part of the status; apply the output of `firesteel crds`".into(),
-            ));
-        }
+        let outdated = || Error::Blocked("the installed CRD does not accept this status; apply the output of `firesteel crds`".into());
+        let reply = match self.writer()?.patch(&self.resource, &self.object.key(), "/status", &body).await {
+            Err(error) if error.code() == Some(422) => return Err(outdated()),
+            reply => reply?,
+        };
+        self.last_status.set(Some(digest));
+        self.learn_pruned(fields, &reply);
         self.primary.take_reply(reply);
         Ok(())
     }
 
     /// Notes which fields the CRD dropped, so that they alone never cause another write.
-    fn learn_pruned(&self, written: Vec<String>, reply: &Object) -> bool {
+    fn learn_pruned(&self, written: Vec<String>, reply: &Object) {
         let kept: std::collections::BTreeMap<&str, serde::de::IgnoredAny> = reply.status().unwrap_or_default();
         let mut pruned = self.pruned.borrow_mut();
-        let (was_whole, mut learnt) = (pruned.is_empty(), false);
+        let was_whole = pruned.is_empty();
         for field in written {
-            let dropped = !kept.contains_key(field.as_str());
-            if dropped != pruned.contains(&field) {
-                learnt |= if dropped {
-                    Rc::make_mut(&mut pruned).insert(field)
-                } else {
-                    Rc::make_mut(&mut pruned).remove(&field)
-                };
-            }
+            match (kept.contains_key(field.as_str()), pruned.contains(&field)) {
+                (false, false) => Rc::make_mut(&mut pruned).insert(field),
+                (true, true) => Rc::make_mut(&mut pruned).remove(&field),
+                _ => false,
+            };
         }
         if was_whole && !pruned.is_empty() {
             let (kind, dropped) = (self.resource.kind, &**pruned);
@@ -68,7 +66,6 @@ impl Turn {
                 "the installed CRD is outdated and drops status fields; apply the output of `firesteel crds`"
             );
         }
-        learnt
     }
 
     /// Patches the object itself, if it is still the version that the plan saw.

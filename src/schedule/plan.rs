@@ -3,20 +3,21 @@
 use std::rc::Rc;
 
 use jiff::Timestamp;
-use serde_json::{Map, Value};
+
 
 use super::run::{self, Progress};
 use crate::api::schedule::{ConcurrencyPolicy, Run, Spec, Status};
 use crate::api::{APPLICATIONS, keys};
-use crate::runtime::{Delete, Event, Manifest, Object, Plan, Priority, View};
+use crate::runtime::{StatusPatch, Delete, Event, Manifest, Object, Plan, Priority, View};
 use crate::time::{Later, sooner};
 use crate::workload::{Cause, Obstacle};
 
 #[derive(Debug)]
 pub enum Step {
     Create(Manifest),
-    Record(Map<String, Value>, Option<Event>),
+    Record(StatusPatch, Option<Event>),
     Release(Rc<Object>),
+    Relabel(Rc<Object>, serde_json::Value),
     Delete(Rc<Object>, Delete),
     /// Lists the runs live, to be sure that the one with this UID is gone.
     Refresh(String),
@@ -86,6 +87,9 @@ pub fn plan(view: &View, memo: &Memo, now: Timestamp) -> Plan<Step> {
     let is_last = |run: &Object| before.last_run.as_ref().is_some_and(|last| last.uid == run.uid());
     if let Some(run) = runs.held.iter().find(|run| is_last(run)) {
         return Plan::Do(Priority::Outcome, Step::Release(Rc::clone(run)));
+    }
+    if let Some((run, patch)) = runs.active.iter().find_map(|run| Some((run, run::relabelling(schedule, run)?))) {
+        return Plan::Do(Priority::Launch, Step::Relabel(Rc::clone(run), patch));
     }
     let mut status = Status {
         active: runs.active.iter().map(|run| run.name().into()).collect(),

@@ -42,6 +42,7 @@ impl Kind for Schedules {
                 turn.patch(&APPLICATIONS, &run, "", json!({"metadata": {"annotations": {keys::HELD: null}}})).await?;
                 turn.event(Event::normal("RunCreated", format!("Created SparkApplication {}.", run.name())));
             }
+            Step::Relabel(run, patch) => drop(turn.patch(&APPLICATIONS, &run, "", patch).await?),
             Step::Delete(run, how) => turn.delete(&APPLICATIONS, &run, how).await?,
             Step::Refresh(uid) => {
                 turn.refresh(&APPLICATIONS).await?;

@@ -2,13 +2,14 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::timetable::Timetable;
 use crate::api::schedule::Spec;
 use crate::api::status::ApplicationStatus;
 use crate::api::{APPLICATIONS, SCHEDULES, keys};
 use crate::invalid::{self, Invalid};
+use crate::json::merge_patch;
 use crate::runtime::{Manifest, Object, Source, to_raw};
 use crate::sharding::SLOT_LABEL;
 
@@ -50,6 +51,18 @@ pub fn read(schedule: &Object) -> Result<(Spec, Timetable), Invalid> {
     Ok((spec, timetable))
 }
 
+fn inherited(schedule: &Object) -> Map<String, Value> {
+    let labels = schedule.metadata.labels.iter().filter(|(key, _)| *key != SLOT_LABEL);
+    labels.map(|(key, value)| (key.clone(), value.as_str().into())).collect()
+}
+
+/// The patch that takes a run along when its schedule is relabelled, if it has been.
+pub fn relabelling(schedule: &Object, run: &Object) -> Option<Value> {
+    let (had, has) = (serde_json::from_str(run.annotation(keys::INHERITED_LABELS)?).ok()?, inherited(schedule));
+    let annotations = json!({keys::INHERITED_LABELS: Value::from(has.clone()).to_string()});
+    (had != has).then(|| json!({"metadata": {"labels": merge_patch(&had, has), "annotations": annotations}}))
+}
+
 /// The run for a tick, held.
 pub fn build(schedule: &Object, spec: &Spec, tick: Timestamp) -> Result<Manifest, Invalid> {
     let (template, name) = (&spec.template, format!("{}-{}", schedule.name(), tick.as_second()));
@@ -58,18 +71,12 @@ pub fn build(schedule: &Object, spec: &Spec, tick: Timestamp) -> Result<Manifest
         &name,
         json!({"spec": invalid::decode_json::<Value>("spec.template.spec", template.spec.get())?}),
     );
-    run.label(
-        template
-            .metadata
-            .labels
-            .iter()
-            .chain(&schedule.metadata.labels)
-            .filter(|(key, _)| *key != SLOT_LABEL)
-            .map(|(key, value)| (key, value.as_str())),
-    );
+    run.label(template.metadata.labels.clone());
+    run.label(inherited(schedule));
     run.label([(keys::SCHEDULE, schedule.name().to_owned()), (keys::SCHEDULE_SLOT, schedule.key().slot().to_string())]);
     run.annotate(template.metadata.annotations.clone());
     run.annotate([(keys::SCHEDULED_TIME, tick.to_string()), (keys::HELD, "true".into())]);
+    run.annotate([(keys::INHERITED_LABELS, Value::from(inherited(schedule)).to_string())]);
     let mut owner = SCHEDULES.owner_reference(schedule.name(), schedule.uid());
     owner["controller"] = true.into();
     run.place(&schedule.metadata.namespace, owner);

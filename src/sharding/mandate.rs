@@ -13,6 +13,7 @@ pub struct Mandate {
     draining: Cell<Slots>,
     valid_until: Cell<Option<Instant>>,
     is_settled: Cell<bool>,
+    has_lapsed: Cell<bool>,
     term: Cell<u64>,
     changed: Notify,
     nudged: Notify,
@@ -41,8 +42,9 @@ impl Mandate {
         self.draining.get().contains(slot)
     }
 
-    pub fn is_draining(&self) -> bool {
-        self.draining.get() != Slots::NONE
+    /// Whether the heartbeat has lapsed since this was last asked.
+    pub fn take_lapse(&self) -> bool {
+        self.has_lapsed.take()
     }
 
     /// Whether the replica is in its ring, and has cached every shard that is meant for it.
@@ -77,6 +79,7 @@ impl Mandate {
             if mandate.is_valid() { mandate.held.get() & !mandate.draining.get() } else { Slots::NONE }
         };
         let before = open(self);
+        self.has_lapsed.set(self.has_lapsed.get() || (self.valid_until.get().is_some() && !self.is_valid()));
         self.held.set(held);
         self.draining.set(draining);
         self.valid_until.set(valid_until);

@@ -76,9 +76,9 @@ impl Member {
                 None if leaving => return,
                 None => {}
             }
-            let slots = |shards| Slots::of_shards(shards, count);
+            let slots = |shards: &Shards| Slots::of_shards(shards, count);
             workload.want(slots(&protocol.wanted));
-            self.mandate.set(slots(&protocol.leading), slots(&protocol.draining), protocol.valid_until());
+            self.mandate.set(slots(&protocol.leading), slots(&protocol.draining.keys().copied().collect()), protocol.valid_until());
             self.mandate.set_settled(workload.warm() == slots(&protocol.wanted));
             metrics::ring(protocol.leading.len(), protocol.leaderless, protocol.members);
             if requests.is_empty() && announced != protocol.leading {

@@ -19,6 +19,8 @@ use crate::runtime::{Error, Manifest, Object};
 
 /// How long a leaving member waits for its successors' caches.
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a shard waits for work under way. What is cut short, the next leader finishes.
+const DRAIN_PATIENCE: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_millis(200);
 /// Shard writes in flight. Each takes a connection.
 const PARALLEL_WRITES: usize = 8;
@@ -83,7 +85,8 @@ pub struct Protocol {
     in_flight: HashSet<Purpose>,
     resting: HashMap<Purpose, Instant>,
     pub leading: Shards,
-    pub draining: Shards,
+    /// With when each began to drain.
+    pub draining: BTreeMap<u8, Instant>,
     /// The shards to cache: those led, and those on their way here.
     pub wanted: Shards,
     pub leaderless: usize,
@@ -109,7 +112,7 @@ impl Protocol {
             in_flight: HashSet::new(),
             resting: HashMap::new(),
             leading: Shards::new(),
-            draining: Shards::new(),
+            draining: BTreeMap::new(),
             wanted: Shards::new(),
             leaderless: 0,
             members: 0,
@@ -136,7 +139,7 @@ impl Protocol {
             .sightings
             .values()
             .map(|(_, seen)| self.connected.map_or(*seen, |since| since.max(*seen)) + self.duration);
-        let times = expiries.chain(self.resting.values().copied()).chain(self.renewal_due());
+        let times = expiries.chain(self.resting.values().copied()).chain(self.renewal_due()).chain(self.draining.values().map(|since| *since + DRAIN_PATIENCE));
         times.filter(|time| *time > now).fold(now + self.duration / 5, Instant::min)
     }
 
@@ -318,7 +321,7 @@ impl Protocol {
         let placement = place(self.ring.shard_count, &candidates);
         let out_of_patience = self.leaving_since.is_some_and(|since| now >= since + HANDOVER_PATIENCE);
 
-        self.draining.clear();
+        let was_draining = std::mem::take(&mut self.draining);
         self.wanted = self.leading.clone();
         for shard in self.shards() {
             let successor = placement.get(usize::from(shard)).map(|member| candidates[*member]);
@@ -343,8 +346,8 @@ impl Protocol {
                 if !is_ready && !out_of_patience {
                     continue;
                 }
-                self.draining.insert(shard);
-                if local.busy.contains(&shard) {
+                let since = *self.draining.entry(shard).or_insert(was_draining.get(&shard).copied().unwrap_or(now));
+                if local.busy.contains(&shard) && now < since + DRAIN_PATIENCE {
                     continue;
                 }
             }

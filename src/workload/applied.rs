@@ -59,7 +59,7 @@ fn is_newer(child: &Object, owner: &Object) -> bool {
 }
 
 /// The next step that makes the owner's children, of the kinds in `managed`, those in `wanted`.
-pub fn next(view: &View, wanted: Vec<Manifest>, managed: &[Resource]) -> Option<Step> {
+pub fn next(view: &View, mut wanted: Vec<Manifest>, managed: &[Resource]) -> Option<Step> {
     let mut own = view
         .children
         .iter()
@@ -74,6 +74,8 @@ pub fn next(view: &View, wanted: Vec<Manifest>, managed: &[Resource]) -> Option<
     if let Some((resource, child)) = own.find(|(resource, child)| !child.is_deleted() && !is_wanted(resource, child)) {
         return Some(Step::Delete(*resource, child.clone()));
     }
+    // What is missing comes before what is outdated, so that a rejected edit stops no repair.
+    wanted.sort_by_key(|manifest| child(view, &manifest.resource, manifest.name()).is_some());
     wanted.into_iter().find_map(|manifest| {
         let Some(existing) = child(view, &manifest.resource, manifest.name()).cloned() else {
             return Some(Step::Apply(manifest, None));
@@ -88,6 +90,14 @@ pub fn next(view: &View, wanted: Vec<Manifest>, managed: &[Resource]) -> Option<
 }
 
 impl Step {
+    /// The child's kind and name.
+    pub fn subject(&self) -> String {
+        match self {
+            Self::Apply(child, _) => format!("{} {}", child.resource.kind, child.name()),
+            Self::Adopt(resource, child) | Self::Delete(resource, child) => format!("{} {}", resource.kind, child.name()),
+        }
+    }
+
     pub async fn perform(self, turn: &Turn) -> Result<(), Error> {
         let owner = &turn.object;
         match self {

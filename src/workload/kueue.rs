@@ -115,7 +115,11 @@ impl Workload {
         self.object.annotation(keys::SPEC_DIGEST).is_some_and(|own| own != digest)
     }
 
-    pub fn is_admitted(&self) -> bool {
+    pub fn is_for_another(&self, attempt: i64) -> bool {
+        self.object.annotation(keys::ATTEMPT).is_some_and(|own| own != attempt.to_string())
+    }
+
+    fn is_admitted(&self) -> bool {
         self.status.conditions.is_true("Admitted") && self.eviction().is_none()
     }
 
@@ -157,9 +161,7 @@ impl Workload {
             (Some(_), None) => return Some(Plan::Do(Priority::Launch, Step::Create)),
             (Some(queue), Some(workload)) => (queue, workload),
         };
-        let is_for_another_attempt =
-            workload.object.annotation(keys::ATTEMPT).is_some_and(|own| own != attempt.to_string());
-        Some(if workload.object.is_deleted() || is_for_another_attempt || workload.differs_from(&digest()) {
+        Some(if workload.object.is_deleted() || workload.is_for_another(attempt) || workload.differs_from(&digest()) {
             workload.delete()
         } else if workload.eviction().is_some() {
             workload.release(now)
@@ -222,7 +224,14 @@ async fn create(turn: &Turn, claim: Claim) -> Result<(), Trouble> {
     let mut owner = claim.owner.owner_reference(object.name(), object.uid());
     owner["controller"] = true.into();
     workload.place(&object.metadata.namespace, owner);
-    Ok(turn.create(&workload).await.map(drop)?)
+    match turn.create_or_find(&workload).await? {
+        Ok(_) => {}
+        Err(found) if found.is_owned_by(object.uid()) => {
+            turn.patch(&WORKLOADS, &found, "", json!({"metadata": {"labels": workload.body["metadata"]["labels"]}})).await?;
+        }
+        Err(_) => return Err(Error::Blocked(format!("the Workload {name} belongs to something else, and has yet to be deleted")).into()),
+    }
+    Ok(())
 }
 
 /// The object's own class, else the first that a pod names, else the cluster's default.

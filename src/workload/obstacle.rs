@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Cause;
+use super::{Cause, applied};
 use crate::api::keys;
 use crate::config::Settings;
 use crate::invalid::Invalid;
@@ -51,6 +51,8 @@ pub struct Obstacle {
     pub is_fatal: bool,
     /// With none, the runtime's back-off decides.
     pub retry_at: Option<Timestamp>,
+    /// The child that it is about, if it stops no work on the others.
+    pub subject: Option<String>,
     failures: u32,
     generation: i64,
 }
@@ -67,7 +69,7 @@ impl Obstacle {
         let (now, generation) = (Timestamp::now(), object.metadata.generation);
         let obstacle = |reason: &str, text: &str, is_fatal, wait: Option<Duration>| {
             let cause = Cause::new(reason, redact::message(text, object));
-            Some(Self { cause, is_fatal, retry_at: wait.map(|wait| now.plus(wait)), failures, generation })
+            Some(Self { cause, is_fatal, retry_at: wait.map(|wait| now.plus(wait)), subject: None, failures, generation })
         };
         *slot = match result {
             Ok(()) => None,
@@ -113,6 +115,10 @@ impl Obstacle {
     /// An edit may have removed it.
     pub fn applies_to(&self, object: &Object) -> bool {
         self.generation == object.metadata.generation
+    }
+
+    pub fn concerns(&self, step: &applied::Step) -> bool {
+        self.subject.as_ref().is_none_or(|subject| *subject == step.subject())
     }
 
     /// A hiccup or two is not worth a status write.

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::{Map, Value};
+
 
 use crate::api::state::State;
 use crate::api::status::{Status, Transition};
-use crate::runtime::{Error, Event, Object, Resource, Turn, View};
+use crate::runtime::{StatusPatch, Error, Event, Object, Resource, Turn, View};
 use crate::telemetry::metrics;
 use crate::time::Later;
 
@@ -14,7 +14,7 @@ use crate::time::Later;
 pub struct Record<S, R> {
     pub before: Status<S, R>,
     pub after: Status<S, R>,
-    pub patch: Map<String, Value>,
+    pub patch: StatusPatch,
 }
 
 impl<S: State + Serialize, R: PartialEq + Serialize> Record<S, R> {

@@ -1,5 +1,7 @@
 //! Telling the attempt's driver from every other pod that has the application's name.
 
+use std::time::Duration;
+
 use super::{Planner, Step, WATCH_LAG};
 use crate::api::state::Phase;
 use crate::api::{APPLICATIONS, keys};
@@ -11,16 +13,26 @@ use crate::spark::names;
 use crate::time::Later;
 use crate::workload::spec_digest;
 
+/// By then a silent watch has been replaced by a list, and what it still held is lost.
+const WATCH_GIVEN_UP: Duration = Duration::from_secs(30);
+
 impl Planner<'_> {
     /// Whether it belongs to this application, or to a deleted one with the same name.
     pub(super) fn is_of_this_name(&self, driver: &Driver) -> bool {
         driver.pod.owner(&APPLICATIONS).is_some_and(|owner| &*owner.name == self.view.object.name())
     }
 
-    /// Whether a pod that no status names yet can be this attempt's driver.
-    pub(super) fn is_adoptable(&self, driver: &Driver, is_admitted: bool) -> bool {
+    /// A pod that no status names yet, and that can be this attempt's driver.
+    pub(super) fn take_adoptable(&mut self, is_admitted: bool) -> Option<Driver> {
+        let cached = self.drivers.iter().position(|driver| self.is_adoptable(driver, is_admitted));
+        let mut departed = self.view.departed.iter().rev().map(|pod| Driver::new(pod.clone()));
+        let has_run = departed.find(|driver| self.is_apaches_for_this_attempt(driver));
+        cached.map(|index| self.drivers.swap_remove(index)).or(has_run)
+    }
+
+    fn is_adoptable(&self, driver: &Driver, is_admitted: bool) -> bool {
         let pod = &driver.pod;
-        if !pod.is_owned_by(self.view.object.uid()) || pod.is_deleted() {
+        if !pod.is_owned_by(self.view.object.uid()) || (driver.is_ours() && pod.is_deleted()) {
             return false;
         }
         // One of ours is still locked, so it can be replaced. One of Apache's may be running.
@@ -40,7 +52,8 @@ impl Planner<'_> {
         let id = names::application_id(&application.metadata.namespace, application.name(), attempt);
         // With spark.app.id set, every attempt's pod has the same labels, and only its age tells.
         let began = self.status.this_attempt().next().map(|first| first.time.as_second());
-        let is_new = || began.is_some_and(|began| driver.pod.metadata.creation_timestamp.as_second() >= began);
+        let has_fixed_id = self.spec.as_ref().is_some_and(|spec| spec.spark_conf.contains_key("spark.app.id"));
+ let is_new = || has_fixed_id && began.is_some_and(|began| driver.pod.metadata.creation_timestamp.as_second() >= began);
         !driver.is_ours()
             && driver.pod.is_owned_by(application.uid())
             && (attempt == 0 || driver.pod.label(ATTEMPT_LABEL) == Some(&id) || is_new())
@@ -67,12 +80,19 @@ impl Planner<'_> {
     }
 
     /// What must happen before the driver counts as gone; `None` once it does.
-    pub(super) fn confirm_gone(&mut self, saw_it_go: bool) -> Option<Plan<Step>> {
+    pub(super) fn confirm_gone(&mut self, last_seen: Option<&Driver>) -> Option<Plan<Step>> {
         let attempt = self.status.attempt().id;
         match self.memo.missing.filter(|(missing, _)| *missing == attempt) {
             None => Some(Plan::Do(Priority::Outcome, Step::Find { attempt, recorded: Recorded::of(&self.status) })),
             // Its last state may still be on its way through the watch.
-            Some((_, read)) => (!saw_it_go && self.is_before(read.plus(WATCH_LAG))).then_some(Plan::Wait(self.wake)),
+            Some((_, read)) => {
+                let patience = match last_seen {
+                    Some(driver) if driver.pod.is_deleted() => Duration::ZERO,
+                    Some(_) => WATCH_GIVEN_UP,
+                    None => WATCH_LAG,
+                };
+                self.is_before(read.plus(patience)).then_some(Plan::Wait(self.wake))
+            }
         }
     }
 

@@ -53,6 +53,8 @@ pub enum Step {
     Remove(Rc<Object>, Delete),
     /// As `Remove`, but only if a live read shows the application to be as the plan saw it.
     RemoveStray(Rc<Object>, Delete),
+    /// Tries building a driver from the edited spec, and checks that the present one has not just ended.
+    CheckEdit,
     Expire,
     Queue(kueue::Step, i64),
 }
@@ -68,7 +70,8 @@ pub struct Memo {
     pub missing: Option<(i64, Timestamp)>,
     /// A pod, when its events were read, and what they said.
     pub diagnosis: Option<(Box<str>, Timestamp, Option<Cause>)>,
-    pub history_server_url: Option<String>,
+    /// A generation of the spec, and why no driver can be built from it, if none can.
+    pub checked_edit: Option<(i64, Option<Cause>)>,
 }
 
 pub fn plan(view: &View, memo: &Memo, settings: &Settings, now: Timestamp) -> Plan<Step> {
@@ -146,11 +149,10 @@ impl Planner<'_> {
             .kueue
             .then(|| Workload::gate(self.view, attempt, || spec_digest(application), self.now))
             .flatten();
-        if let Some(index) = self.drivers.iter().position(|driver| self.is_adoptable(driver, gate.is_none())) {
-            let driver = self.drivers.swap_remove(index);
+        if let Some(driver) = self.take_adoptable(gate.is_none()) {
             let recorded = Recorded { name: driver.pod.name().into(), uid: driver.pod.uid().into() };
             self.enter(DriverRequested, recorded.message());
-            self.status.report.history_server_url = self.memo.history_server_url.clone();
+            self.status.report.history_server_url = driver.pod.annotation(keys::HISTORY_SERVER_URL).map(String::from);
             self.facts.driver = Some(recorded);
             return self.record(Priority::Outcome, Some(&driver));
         }
@@ -166,6 +168,11 @@ impl Planner<'_> {
                 Plan::Announce(Event::normal("SuspendHeld", "The application is held until spec.suspend is cleared."));
             return if self.before.current().is_none() { held } else { self.record_or(held) };
         }
+        // The last attempt's quota is not held through the back-off.
+        let spent = Workload::of(self.view).filter(|workload| workload.is_for_another(attempt));
+        if let Some(workload) = spent.filter(|_| !self.drivers.iter().any(Driver::is_live)) {
+            return self.queue(workload.delete());
+        }
         let backoff = self
             .status
             .previous_ending()
@@ -174,11 +181,12 @@ impl Planner<'_> {
             return self.rest();
         }
         if let Some(other) = self.drivers.iter().find(|driver| driver.is_live() || self.is_of_this_name(driver)) {
-            // One that has ended is gone in a moment.
-            if !other.is_live() && self.before.current().is_none() {
+            // One that has ended is usually gone in a moment.
+            let (cause, is_live) = (waiting_for(other), other.is_live());
+            if !is_live && self.is_before(self.entered().plus(WATCH_LAG)) {
                 return Plan::Wait(self.wake);
             }
-            self.facts.cause = other.is_live().then(|| waiting_for(other));
+            self.facts.cause = Some(cause);
             return self.rest();
         }
         if let Some(plan) = self.obey_obstacle(None) {
@@ -207,14 +215,16 @@ impl Planner<'_> {
                 .enter(Transition { suspend_reason: Some(reason), ..Transition::new(Suspended, self.now, message) });
             return self.record(Priority::Outcome, Some(&driver));
         }
-        self.facts.has_pending_edit = self.was_edited_since(&driver);
-        if self.facts.has_pending_edit && self.view.object.opts_into(keys::RESTART_ON_EDIT) {
-            self.facts = Facts::default();
-            return self.begin_attempt(
-                restart::free_attempt(self.status.attempt()),
-                ScheduledToRestart,
-                "The spec was edited.",
-            );
+        if self.was_edited_since(&driver) {
+            let (generation, attempt) = (self.view.object.metadata.generation, restart::free_attempt(self.status.attempt()));
+            let pending = || Cause::new("SpecEdited", "The driver runs an earlier spec. The edit applies from the next attempt.");
+            // A healthy driver is not given up for a spec that cannot run.
+            self.facts.pending_edit = match self.memo.checked_edit.as_ref().filter(|(checked, _)| *checked == generation) {
+                _ if !self.view.object.opts_into(keys::RESTART_ON_EDIT) => Some(pending()),
+                None => return Plan::Do(Priority::Launch, Step::CheckEdit),
+                Some((_, None)) => return self.begin_attempt(attempt, ScheduledToRestart, "The spec was edited."),
+                Some((_, problem)) => problem.clone(),
+            };
         }
         if let Some(removal) = self.remove_strays() {
             return removal;
@@ -300,7 +310,7 @@ impl Planner<'_> {
             self.advance(driver, true);
             return self.stop(ending, Some(driver));
         }
-        if let Some(plan) = self.confirm_gone(last_seen.is_some()) {
+        if let Some(plan) = self.confirm_gone(last_seen.as_ref()) {
             return plan;
         }
         let message = "The driver pod was removed before its end was seen, so its outcome is unknown.";
@@ -316,7 +326,8 @@ impl Planner<'_> {
                 let cause = Cause::new("Completed", "The driver completed successfully while it was being suspended.");
                 return self.stop(Ending { state: Succeeded, cause, ..ending }, driver);
             }
-            Some(ending) if !ending.was_interrupted => return self.stop(ending, driver),
+            // The operator deletes no driver that has ended, so a deleted one failed because of that.
+            Some(ending) if !ending.was_interrupted && driver.is_some_and(|driver| !driver.pod.is_deleted()) => return self.stop(ending, driver),
             _ => {}
         }
         if let Some(driver) = &cached {
@@ -332,7 +343,7 @@ impl Planner<'_> {
         if self.is_suspended() && workload.is_none() {
             return self.remove_strays().unwrap_or_else(|| self.rest());
         }
-        if let Some(plan) = self.confirm_gone(departed.is_some()) {
+        if let Some(plan) = self.confirm_gone(departed.as_ref()) {
             return plan;
         }
         match workload {
@@ -415,6 +426,6 @@ impl Planner<'_> {
 fn waiting_for(other: &Driver) -> Cause {
     Cause::new(
         "WaitingForEarlierDriver",
-        format!("Pod {}, an earlier driver with this application's name, is still live.", other.pod.name()),
+        format!("Pod {}, an earlier driver with this application's name, is not gone yet.", other.pod.name()),
     )
 }

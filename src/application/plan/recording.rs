@@ -96,7 +96,7 @@ impl Planner<'_> {
             transition.last_observed_driver_status = Some(observed);
         }
         self.status.enter(transition);
-        (self.facts.cause, self.facts.exit_code, self.facts.has_pending_edit) = (Some(cause), ending.exit_code, false);
+        (self.facts.cause, self.facts.exit_code, self.facts.pending_edit) = (Some(cause), ending.exit_code, None);
         self.record(Priority::Outcome, driver)
     }
 

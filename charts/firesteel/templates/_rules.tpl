@@ -1,0 +1,87 @@
+{{/* What the operator needs in each namespace that it serves. */}}
+{{- define "firesteel.operatorRules" -}}
+- apiGroups: [spark.apache.org]
+  resources: [sparkapplications]
+  # Schedules create applications, and TTLs delete them.
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [spark.apache.org, firesteel.dev]
+  resources: [sparkclusters, sparkhistoryservers, scheduledsparkapplications]
+  verbs: [get, list, watch, patch]
+- apiGroups: [spark.apache.org, firesteel.dev]
+  resources: [sparkapplications/status, sparkclusters/status, sparkhistoryservers/status, scheduledsparkapplications/status]
+  verbs: [patch]
+# An owner reference with blockOwnerDeletion needs this.
+- apiGroups: ["", spark.apache.org, firesteel.dev]
+  resources: [pods/finalizers, sparkapplications/finalizers, sparkclusters/finalizers, sparkhistoryservers/finalizers, scheduledsparkapplications/finalizers]
+  verbs: [update]
+{{- range $group, $resources := dict "" "pods, services" "apps" "statefulsets, deployments" "autoscaling" "horizontalpodautoscalers" "networking.k8s.io" "networkpolicies, ingresses" "policy" "poddisruptionbudgets" }}
+- apiGroups: [{{ $group | quote }}]
+  resources: [{{ $resources }}]
+  verbs: [get, list, watch, create, patch, delete]
+{{- end }}
+- apiGroups: [""]
+  resources: [configmaps, persistentvolumeclaims{{ if include "firesteel.isOn" .Values.operatorRbac.secrets }}, secrets{{ end }}]
+  verbs: [get, create, delete]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [httproutes, grpcroutes]
+  verbs: [get, create, delete]
+- apiGroups: [scheduling.volcano.sh]
+  resources: [podgroups]
+  verbs: [get, create, patch, delete]
+- apiGroups: [""]
+  resources: [events]
+  # Only a pod's events say that a volume cannot be mounted.
+  verbs: [get, list, create, patch]
+{{- if include "firesteel.isOn" .Values.operatorRbac.kueue }}
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads/status]
+  verbs: [patch]
+- apiGroups: [kueue.x-k8s.io, scheduling.k8s.io]
+  resources: [resourceflavors, workloadpriorityclasses, priorityclasses]
+  verbs: [get, list]
+{{- end }}
+{{- end }}
+
+{{/* What a driver needs to run its executors, and to clean up after them. */}}
+{{- define "firesteel.workloadRules" -}}
+- apiGroups: [""]
+  resources: [pods, services, configmaps, persistentvolumeclaims]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [""]
+  resources: [pods/resize]
+  verbs: [patch]
+- apiGroups: [apps]
+  resources: [statefulsets, deployments]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [apps]
+  resources: [statefulsets/scale, deployments/scale]
+  verbs: [get, update, patch]
+{{- end }}
+
+{{/* Takes a kind, its metadata and its rules. */}}
+{{- define "firesteel.role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ index . 0 }}
+{{ index . 1 }}
+rules: {{- index . 2 | nindent 2 }}
+{{- end }}
+
+{{/* Takes a kind, its metadata, the role's kind and name, and the account's name and namespace. */}}
+{{- define "firesteel.binding" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ index . 0 }}
+{{ index . 1 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ index . 2 }}
+  name: {{ index . 3 | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ index . 4 | quote }}
+    namespace: {{ index . 5 | quote }}
+{{- end }}

@@ -1,0 +1,94 @@
+//! Drivers that are deleted, evicted, preempted or lost.
+
+use loadtest::kubelet;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn interrupted_work_is_never_a_plain_success_and_the_status_names_the_disruption() {
+    let (world, _operator) = world().await;
+    for code in [0, 137, 143] {
+        for (how, expected, reason) in [("deleted", "Failed", "DriverDeleted"), ("evicted", "DriverEvicted", "EvictionByEvictionAPI"), ("preempted", "DriverEvicted", "PreemptionByScheduler")] {
+            let name = format!("{how}-{code}");
+            let driver = world.running(manual(&name)).await;
+            if how == "preempted" {
+                let condition = json!({"type": "DisruptionTarget", "status": "True", "reason": reason, "lastTransitionTime": kubelet::now()});
+                driver.set(json!({"conditions": [condition]})).await;
+            }
+            if how == "evicted" {
+                let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": driver.name()}});
+                world.api.post(PODS, &format!("{}/eviction", driver.name()), &eviction).await.unwrap();
+            } else {
+                world.delete(PODS, driver.name()).await;
+            }
+            // The kubelet leaves the conditions of others in place.
+            driver.set(with(kubelet::exited(&driver.pod, code), json!({"conditions": null}))).await;
+            driver.remove().await;
+            let done = world.finished(&name).await;
+            assert_eq!((outcome(&done), text(&done["status"]["reason"])), (Some(expected), reason), "{name}");
+            assert_eq!(done["status"]["driverInfo"]["exitCode"], code);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_pod_that_fails_before_any_container_starts_ends_the_attempt_at_once() {
+    let (world, _operator) = world().await;
+    for (name, reason, expected) in [("evicted", "Evicted", "DriverEvicted"), ("refused", "OutOfcpu", "Failed")] {
+        world.submit(tolerating(manual(name), json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 0}}))).await;
+        world.driver(name, 0).await.set(json!({"phase": "Failed", "reason": reason})).await;
+        let done = world.finished(name).await;
+        assert_eq!((outcome(&done), text(&done["status"]["reason"])), (Some(expected), reason));
+    }
+}
+
+#[tokio::test]
+async fn a_success_that_is_collected_at_once_is_still_a_success() {
+    let (world, operator) = world().await;
+    let driver = world.running(manual("swept")).await;
+    world.reaches("swept", "RunningHealthy").await;
+    // The operator then meets the end and the deletion together, as it does under load.
+    operator.proxy.pause_watches("pods");
+    driver.exit(0).await;
+    world.delete(PODS, driver.name()).await;
+    operator.proxy.heal();
+    assert_eq!(history(&world.finished("swept").await), WHOLE_LIFE);
+}
+
+#[tokio::test]
+async fn a_driver_that_vanishes_unseen_has_an_unknown_outcome_and_does_not_run_again() {
+    let (world, mut operator) = world().await;
+    let driver = world.running(manual("lost")).await;
+    operator.replica.stop().await.unwrap();
+    driver.exit(0).await;
+    world.delete(PODS, driver.name()).await;
+    let operator = world.start(&world.install()).await;
+    let done = world.finished("lost").await;
+    assert_eq!((outcome(&done), text(&done["status"]["reason"])), (Some("Failed"), "OutcomeUnknown"));
+    assert!(!operator.work_on("lost").iter().any(|call| call.is("create", "pods")));
+}
+
+#[tokio::test]
+async fn a_driver_stuck_terminating_on_a_dead_node_is_waited_for_visibly_and_then_forced() {
+    let (world, _operator) = world().await;
+    let streaming = tolerating(manual("stream"), json!({"restartConfig": {"restartPolicy": "Always", "restartBackoffMillis": 0}}));
+    let driver = world.running(streaming).await;
+    world.api.delete(PODS, driver.name(), &json!({"gracePeriodSeconds": 1})).await.unwrap();
+    world.waits_for("stream", "DriverTerminating").await;
+    world.settle().await;
+    assert!(!world.exists(PODS, "stream-1-driver").await);
+
+    world.edit_spec("stream", json!({"applicationTolerations": {"applicationTimeoutConfig": {"forceTerminationGracePeriodMillis": 500}}})).await;
+    world.driver("stream", 1).await;
+    assert!(!world.exists(PODS, driver.name()).await);
+}
+
+#[tokio::test]
+async fn a_driver_whose_labels_are_removed_is_found_again() {
+    let (world, _operator) = world().await;
+    let driver = world.running(manual("bare")).await;
+    world.edit(PODS, driver.name(), json!({"metadata": {"labels": {fixtures::APPLICATION_LABEL: null}}})).await;
+    world.when(PODS, driver.name(), |pod| pod["metadata"]["labels"][fixtures::APPLICATION_LABEL] == "bare").await;
+    driver.exit(0).await;
+    assert_eq!(history(&world.finished("bare").await), WHOLE_LIFE);
+}

@@ -1,0 +1,64 @@
+//! Quotas and admission policies.
+
+use crate::support::*;
+
+async fn limit_pods(world: &World<'_>, pods: u32) {
+    world.submit(json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "room"}, "spec": {"hard": {"pods": pods}}})).await;
+    world.when(Kind("v1", "resourcequotas"), "room", |quota| quota["status"]["used"]["pods"].is_string()).await;
+}
+
+#[tokio::test]
+async fn a_full_quota_fails_the_attempt_with_a_short_reason() {
+    let (world, _operator) = world().await;
+    limit_pods(&world, 0).await;
+    world.submit(application("late")).await;
+    let failed = world.finished("late").await;
+    assert_eq!((outcome(&failed), text(&failed["status"]["reason"])), (Some("SchedulingFailure"), "QuotaExceeded"));
+    assert_has(error(&failed), "exceeded quota: room");
+}
+
+#[tokio::test]
+async fn those_that_opt_in_say_that_they_wait_and_all_run_in_turn() {
+    let (world, _operator) = world().await;
+    limit_pods(&world, 2).await;
+    let blockers = [world.running(manual("first")).await, world.running(manual("second")).await];
+    let names: Vec<_> = (0..6).map(|index| format!("patient-{index}")).collect();
+    for name in &names {
+        world.submit(annotated(timed_application(name, 0, 0), "firesteel.dev/wait-for-quota", "true")).await;
+    }
+    assert_has(message(&world.waits_for(&names[5], "WaitingForQuota").await), "exceeded quota: room");
+    for blocker in blockers {
+        blocker.exit(0).await;
+    }
+    for name in &names {
+        assert_eq!(history(&world.finished(name).await), WHOLE_LIFE);
+    }
+}
+
+#[tokio::test]
+async fn a_retry_is_not_failed_by_the_quota_that_its_first_try_used() {
+    let (world, operator) = world().await;
+    limit_pods(&world, 1).await;
+    world.settle().await;
+    world.when(Kind("v1", "resourcequotas"), "room", |quota| quota["status"]["used"]["pods"] == "0").await;
+    let mut is_first = true;
+    operator.proxy.inject(move |call| (call.is("create", "pods") && std::mem::take(&mut is_first)).then_some(Fault::LoseReply));
+    operator.proxy.pause_watches("pods");
+    world.submit(timed_application("retried", 0, 0)).await;
+    world.reaches("retried", "DriverRequested").await;
+    operator.proxy.heal();
+    assert_eq!(outcome(&world.finished("retried").await), Some("Succeeded"));
+}
+
+#[tokio::test]
+async fn a_policy_rejection_fails_at_once_even_for_one_that_would_wait_for_quota() {
+    let (world, _operator) = world().await;
+    let restricted = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
+    world.api.within("").patch(NAMESPACES, world.namespace(), &restricted).await.unwrap();
+    let probe = json!({"metadata": {"name": "probe"}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+    eventually("the policy is in force", async || world.api.post(Kind("v1", "pods?dryRun=All"), "", &probe).await.is_err()).await;
+    world.submit(annotated(application("rooty"), "firesteel.dev/wait-for-quota", "true")).await;
+    let failed = world.finished("rooty").await;
+    assert_eq!(failed["status"]["reason"], "Rejected");
+    assert_has(error(&failed), "violates PodSecurity");
+}

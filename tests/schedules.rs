@@ -1,0 +1,101 @@
+//! `ScheduledSparkApplication`.
+
+use loadtest::checker::Checker;
+
+use crate::support::*;
+
+fn every_second(run: &Value, spec: Value) -> Value {
+    with(fixtures::schedule("s", "@every 1s", run), json!({"spec": spec}))
+}
+
+async fn runs(world: &World<'_>) -> Vec<Value> {
+    world.api.list(APPLICATIONS, "firesteel.dev/schedule=s").await.unwrap()
+}
+
+async fn last_run(world: &World<'_>, other_than: &str) -> String {
+    let is_new = |schedule: &Value| schedule["status"]["lastRun"]["name"].as_str().is_some_and(|name| name != other_than);
+    text(&world.when(SCHEDULES, "s", is_new).await["status"]["lastRun"]["name"]).to_owned()
+}
+
+/// Waits until a tick later than the present one has been considered.
+async fn a_tick_passes(world: &World<'_>) {
+    for _ in 0..2 {
+        let next = world.get(SCHEDULES, "s").await["status"]["nextScheduleTime"].clone();
+        world.when(SCHEDULES, "s", |schedule| schedule["status"]["nextScheduleTime"] != next).await;
+    }
+}
+
+#[tokio::test]
+async fn runs_carry_its_labels_and_only_its_history_limit_is_kept() {
+    let world = World::new().await;
+    let checker = Checker::start(&world.api).await;
+    let _operator = world.start(&world.install().set("reconciler.labelSelector", "team=a")).await;
+    world.submit(labelled(every_second(&timed_application("", 0, 0), json!({"successfulRunsHistoryLimit": 2})), json!({"team": "a"}))).await;
+    eventually("four runs have finished", async || checker.finished() >= 4).await;
+    world.edit(SCHEDULES, "s", json!({"spec": {"suspend": true}})).await;
+    let idle = world.when(SCHEDULES, "s", |schedule| holds(schedule, "Suspended") && items(&schedule["status"]["active"]).is_empty()).await;
+    eventually("two runs are left", async || runs(&world).await.len() == 2).await;
+    assert_eq!(runs(&world).await[1]["metadata"]["name"], idle["status"]["lastRun"]["name"]);
+    assert!(idle["status"]["lastSuccessfulTime"].is_string() && idle["status"]["nextScheduleTime"].is_null());
+}
+
+#[tokio::test]
+async fn forbid_waits_for_the_active_run_and_replace_deletes_it() {
+    let (world, _operator) = world().await;
+    world.submit(every_second(&application(""), json!({"concurrencyPolicy": "Forbid"}))).await;
+    let first = last_run(&world, "").await;
+    a_tick_passes(&world).await;
+    assert_eq!(runs(&world).await.len(), 1);
+    world.reaches(&first, "RunningHealthy").await;
+    world.driver(&first, 0).await.exit(0).await;
+    let second = last_run(&world, &first).await;
+
+    world.edit(SCHEDULES, "s", json!({"spec": {"concurrencyPolicy": "Replace"}})).await;
+    last_run(&world, &second).await;
+    assert!(!world.exists(APPLICATIONS, &second).await && world.exists(APPLICATIONS, &first).await);
+}
+
+#[tokio::test]
+async fn of_missed_ticks_only_the_last_runs_and_only_within_the_deadline() {
+    let world = World::new().await;
+    for (name, deadline) in [("s", Value::Null), ("strict", json!(0))] {
+        let schedule = fixtures::schedule(name, "0 0 1 1 *", &application(""));
+        world.submit(with(schedule, json!({"spec": {"timeZone": "Asia/Tokyo", "startingDeadlineSeconds": deadline}}))).await;
+        world.edit(SCHEDULES, &format!("{name}/status"), json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}})).await;
+    }
+    let _operator = world.start(&world.install()).await;
+    last_run(&world, "").await;
+    world.when(SCHEDULES, "strict", |schedule| condition(schedule, "Ready")["reason"] == "MissedSchedule").await;
+    let all = world.list(APPLICATIONS).await;
+    assert_eq!(all.len(), 1);
+    assert!(text(&all[0]["metadata"]["annotations"]["firesteel.dev/scheduled-time"]).ends_with("-12-31T15:00:00Z"));
+}
+
+#[tokio::test]
+async fn a_stale_replica_cannot_run_a_tick_again_after_its_run_is_pruned() {
+    let world = World::new().await;
+    let (checker, gate) = (Checker::start(&world.api).await, Gate::new());
+    world.submit(with(fixtures::schedule("s", "@yearly", &timed_application("", 0, 0)), json!({"spec": {"successfulRunsHistoryLimit": 0}}))).await;
+    world.edit(SCHEDULES, "s/status", json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}})).await;
+    let (proxy, held) = (world.proxy().await, gate.clone());
+    proxy.inject(move |call| call.is("create", "sparkapplications").then(|| Fault::Hold(held.clone())));
+    let stale = world.start_behind(&world.install().set("installName", "stale"), proxy).await;
+    stale.sends("create", "sparkapplications").await;
+    stale.proxy.pause_watches("scheduledsparkapplications");
+
+    let _fresh = world.start(&world.install()).await;
+    let run = last_run(&world, "").await;
+    eventually("the run has succeeded and is pruned", async || checker.driver_starts() == 1 && !world.exists(APPLICATIONS, &run).await).await;
+    gate.cancel();
+    stale.sends("patch", "scheduledsparkapplications/status").await;
+    world.gone(APPLICATIONS, &run).await;
+    world.settle().await;
+    assert_eq!((checker.driver_starts(), checker.violations()), (2, vec![]), "one run, and the marker");
+}
+
+#[tokio::test]
+async fn a_bad_schedule_is_explained() {
+    let (world, _operator) = world().await;
+    world.submit(with(every_second(&application(""), json!({})), json!({"spec": {"timeZone": "Mars/Olympus"}}))).await;
+    assert_has(text(&world.event("InvalidSpec").await["message"]), "spec.timeZone: must be a name from the tz database");
+}

@@ -1,0 +1,80 @@
+//! Playing the kubelet's part for one pod.
+
+use loadtest::kubelet;
+
+use super::*;
+
+pub struct Driver {
+    pub pod: Value,
+    api: Api,
+}
+
+impl World<'_> {
+    /// The driver of an attempt, once it is unlocked and bound to a node.
+    pub async fn driver(&self, application: &str, attempt: u32) -> Driver {
+        let pod = self.when(PODS, &format!("{application}-{attempt}-driver"), |pod| pod["metadata"]["deletionTimestamp"].is_null()).await;
+        let driver = Driver { pod, api: self.api.clone() };
+        self.when(CONFIG_MAPS, driver.conf_map(), |_| true).await;
+        let _ = kubelet::bind(&self.api, &driver.pod).await;
+        driver
+    }
+
+    /// Submits a manual application, and runs its driver.
+    pub async fn running(&self, application: Value) -> Driver {
+        let name = text(&self.submit(application).await["metadata"]["name"]).to_owned();
+        let driver = self.driver(&name, 0).await;
+        driver.run().await;
+        self.when(APPLICATIONS, &name, |application| history(application).contains(&"DriverReady")).await;
+        driver
+    }
+
+    /// Creates an executor as Spark would, with the labels that the driver's conf asks for.
+    pub async fn executor(&self, driver: &Driver, number: u32, requests: Value) -> Driver {
+        let conf = self.get(CONFIG_MAPS, driver.conf_map()).await;
+        let labels = text(&conf["data"]["spark.properties"]).lines().filter_map(|line| line.strip_prefix("spark.kubernetes.executor.label.")?.split_once('='));
+        let id = text(&driver.pod["metadata"]["labels"]["spark-app-selector"]);
+        let metadata = json!({"name": format!("{id}-exec-{number}"), "labels": Value::from_iter(labels.chain([("spark-role", "executor"), ("spark-app-selector", id)]))});
+        let container = json!({"name": "executor", "image": "spark", "resources": {"requests": requests}});
+        let pod = self.submit(json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [container]}})).await;
+        let executor = Driver { pod, api: self.api.clone() };
+        executor.run().await;
+        executor
+    }
+}
+
+impl Driver {
+    pub fn name(&self) -> &str {
+        text(&self.pod["metadata"]["name"])
+    }
+
+    pub fn conf_map(&self) -> &str {
+        let conf = items(&self.pod["spec"]["volumes"]).iter().find(|volume| volume["name"] == "spark-conf-volume-driver");
+        text(&conf.unwrap()["configMap"]["name"])
+    }
+
+    pub async fn set(&self, status: Value) {
+        kubelet::set_status(&self.api, &self.pod, status).await.unwrap();
+    }
+
+    pub async fn run(&self) {
+        self.set(kubelet::running(&self.pod)).await;
+    }
+
+    pub async fn exit(&self, code: i32) {
+        self.set(kubelet::exited(&self.pod, code)).await;
+    }
+
+    /// Puts every container in `state`.
+    pub async fn set_containers(&self, phase: &str, state: Value) {
+        self.set(kubelet::status(&self.pod, phase, state)).await;
+    }
+
+    /// Takes the pod away, as a kubelet does once it has stopped.
+    pub async fn remove(&self) {
+        let _ = kubelet::remove(&self.api, &self.pod).await;
+    }
+
+    pub async fn is_told_to_stop(&self) {
+        eventually("the pod is being deleted", async || self.api.get(PODS, self.name()).await.is_ok_and(|pod| pod["metadata"]["deletionTimestamp"].is_string())).await;
+    }
+}

@@ -1,0 +1,236 @@
+//! A namespace with a kubelet and an operator, and ways to wait on what happens in it.
+
+mod command;
+mod driver;
+
+use std::time::Duration;
+
+pub use command::{Output, firesteel, render};
+pub use driver::Driver;
+pub use loadtest::api::*;
+use loadtest::control_plane::{ControlPlane, Options};
+pub use loadtest::fixtures::{self, application, condition, history, holds, outcome, state, timed_application, with};
+use loadtest::kubelet::Kubelet;
+pub use loadtest::process::Signal;
+pub use loadtest::proxy::{Call, Fault, Gate, Proxy, WatchFault};
+pub use loadtest::replica::{Install, Replica};
+pub use loadtest::{items, text};
+pub use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_firesteel");
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub async fn plane() -> &'static ControlPlane {
+    static PLANE: OnceCell<ControlPlane> = OnceCell::const_new();
+    PLANE.get_or_init(async || ControlPlane::start(Options::default()).await.unwrap()).await
+}
+
+pub async fn until<T>(what: &str, probe: impl AsyncFnMut() -> Option<T>) -> T {
+    loadtest::until(what, PATIENCE, probe).await.unwrap()
+}
+
+pub async fn eventually(what: &str, mut probe: impl AsyncFnMut() -> bool) {
+    until(what, async || probe().await.then_some(())).await;
+}
+
+/// A replica behind a proxy of its own.
+pub struct Operator {
+    pub replica: Replica,
+    pub proxy: Proxy,
+}
+
+impl Operator {
+    /// Its requests about objects whose name begins with `name`.
+    pub fn work_on(&self, name: &str) -> Vec<Call> {
+        self.proxy.calls().into_iter().filter(|call| call.is_work() && call.name.starts_with(name)).collect()
+    }
+
+    /// Waits until it has sent a request.
+    pub async fn sends(&self, verb: &str, resource: &str) {
+        eventually(&format!("{verb} {resource} is sent"), async || self.proxy.calls().iter().any(|call| call.is(verb, resource))).await;
+    }
+}
+
+impl Drop for Operator {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.replica.process.log();
+            eprintln!("--- {}:\n{}", self.replica.host, Vec::from_iter(log.lines().rev().take(25)).into_iter().rev().collect::<Vec<_>>().join("\n"));
+        }
+    }
+}
+
+pub struct World<'a> {
+    pub api: Api,
+    pub plane: &'a ControlPlane,
+    _kubelet: Kubelet,
+}
+
+/// A world with one replica on default settings.
+pub async fn world() -> (World<'static>, Operator) {
+    let world = World::new().await;
+    let operator = world.start(&world.install()).await;
+    (world, operator)
+}
+
+impl World<'static> {
+    pub async fn new() -> Self {
+        Self::on(plane().await).await
+    }
+}
+
+impl<'a> World<'a> {
+    pub async fn on(plane: &'a ControlPlane) -> Self {
+        let api = plane.admin().await.unwrap().new_namespace(&format!("test-{:08x}", fastrand::u32(..))).await.unwrap();
+        Self { _kubelet: Kubelet::start(&api, true).await, api, plane }
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.api.namespace
+    }
+
+    /// With few shards, so that a replica starts with few writes.
+    pub fn install(&self) -> Install {
+        Install::new(BINARY, self.namespace()).set("sharding.shards", 4)
+    }
+
+    pub async fn proxy(&self) -> Proxy {
+        Proxy::start(&self.plane.kubeconfig("operator").unwrap()).await.unwrap()
+    }
+
+    pub async fn start(&self, install: &Install) -> Operator {
+        self.start_behind(install, self.proxy().await).await
+    }
+
+    pub async fn start_behind(&self, install: &Install, proxy: Proxy) -> Operator {
+        let replica = install.start(&proxy.kubeconfig).unwrap();
+        replica.ready().await.unwrap();
+        Operator { replica, proxy }
+    }
+
+    pub async fn submit(&self, object: Value) -> Value {
+        self.api.create(&object).await.unwrap()
+    }
+
+    pub async fn edit(&self, kind: Kind, name: &str, patch: Value) -> Value {
+        self.api.patch(kind, name, &patch).await.unwrap()
+    }
+
+    pub async fn edit_spec(&self, name: &str, spec: Value) -> Value {
+        self.edit(APPLICATIONS, name, json!({"spec": spec})).await
+    }
+
+    pub async fn get(&self, kind: Kind, name: &str) -> Value {
+        self.api.get(kind, name).await.unwrap()
+    }
+
+    pub async fn list(&self, kind: Kind) -> Vec<Value> {
+        self.api.list(kind, "").await.unwrap()
+    }
+
+    pub async fn delete(&self, kind: Kind, name: &str) {
+        self.api.delete(kind, name, &json!({})).await.unwrap();
+    }
+
+    /// Waits until the object exists and passes `test`.
+    #[track_caller]
+    pub fn when(&self, kind: Kind, name: &str, test: impl Fn(&Value) -> bool) -> impl Future<Output = Value> {
+        let caller = std::panic::Location::caller();
+        async move {
+            let passed = loadtest::until("", PATIENCE, async || self.api.get(kind, name).await.ok().filter(&test)).await;
+            match passed {
+                Ok(object) => object,
+                Err(_) => panic!("{caller}: gave up on {name}: {:#}", self.api.get(kind, name).await.map(|it| it["status"].clone()).unwrap_or_default()),
+            }
+        }
+    }
+
+    #[track_caller]
+    pub fn reaches(&self, name: &str, wanted: &str) -> impl Future<Output = Value> {
+        self.when(APPLICATIONS, name, move |application| state(application) == wanted)
+    }
+
+    #[track_caller]
+    pub fn finished(&self, name: &str) -> impl Future<Output = Value> {
+        self.when(APPLICATIONS, name, fixtures::is_finished)
+    }
+
+    /// Waits until `status.reason` is `reason`.
+    #[track_caller]
+    pub fn waits_for(&self, name: &str, reason: &str) -> impl Future<Output = Value> {
+        self.when(APPLICATIONS, name, move |application| application["status"]["reason"] == reason)
+    }
+
+    pub async fn exists(&self, kind: Kind, name: &str) -> bool {
+        self.api.get(kind, name).await.is_ok()
+    }
+
+    pub async fn gone(&self, kind: Kind, name: &str) {
+        eventually(&format!("{name} is gone"), async || self.api.get(kind, name).await.is_err_and(|failure| failure.code == 404)).await;
+    }
+
+    pub async fn uid(&self, kind: Kind, name: &str) -> Value {
+        self.when(kind, name, |_| true).await["metadata"]["uid"].clone()
+    }
+
+    pub async fn event(&self, reason: &str) -> Value {
+        until(&format!("there is a {reason} event"), async || self.list(EVENTS).await.into_iter().find(|event| event["reason"] == reason)).await
+    }
+
+    /// Runs a marker application through its whole life, down to its label, the last chore of all.
+    /// What the operator has not done by then, it was not going to do.
+    pub async fn settle(&self) {
+        self.settle_with(json!({})).await;
+    }
+
+    pub async fn settle_with(&self, labels: Value) {
+        let name = format!("marker-{:06x}", fastrand::u32(..) >> 8);
+        self.submit(with(timed_application(&name, 0, 0), json!({"metadata": {"labels": labels}}))).await;
+        self.when(APPLICATIONS, &name, |marker| fixtures::is_finished(marker) && marker["metadata"]["labels"]["firesteel.dev/slot"].is_string()).await;
+        self.gone(PODS, &format!("{name}-0-driver")).await;
+    }
+}
+
+/// An application whose driver's status the test writes.
+pub fn manual(name: &str) -> Value {
+    with_conf(application(name), json!({"spark.kubernetes.driver.annotation.loadtest/manual": "true"}))
+}
+
+pub fn with_conf(object: Value, conf: Value) -> Value {
+    with(object, json!({"spec": {"sparkConf": conf}}))
+}
+
+pub fn tolerating(application: Value, tolerations: Value) -> Value {
+    with(application, json!({"spec": {"applicationTolerations": tolerations}}))
+}
+
+pub fn labelled(object: Value, labels: Value) -> Value {
+    with(object, json!({"metadata": {"labels": labels}}))
+}
+
+pub fn annotated(object: Value, key: &str, value: &str) -> Value {
+    with(object, json!({"metadata": {"annotations": {key: value}}}))
+}
+
+pub fn message(object: &Value) -> &str {
+    text(&object["status"]["currentState"]["message"])
+}
+
+/// Why an application failed.
+pub fn error(application: &Value) -> &str {
+    text(&application["status"]["applicationState"]["errorMessage"])
+}
+
+pub fn attempt(application: &Value) -> &Value {
+    &application["status"]["currentAttemptSummary"]["attemptInfo"]
+}
+
+#[track_caller]
+pub fn assert_has(haystack: &str, needle: &str) {
+    assert!(haystack.contains(needle), "expected {needle:?} in:\n{haystack}");
+}
+
+/// The history of an application that ran and succeeded.
+pub const WHOLE_LIFE: [&str; 7] = ["Submitted", "DriverRequested", "DriverStarted", "DriverReady", "RunningHealthy", "Succeeded", "ResourceReleased"];

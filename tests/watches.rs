@@ -1,0 +1,58 @@
+//! Watches that lag, die in silence, expire or close.
+
+use loadtest::checker::Checker;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_lagging_pod_watch_fails_nothing_and_blocks_no_launch() {
+    let (world, operator) = world().await;
+    world.settle().await;
+    operator.proxy.pause_watches("pods");
+    world.submit(tolerating(application("unseen"), json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 2000}}))).await;
+    assert_eq!(history(&world.reaches("unseen", "RunningHealthy").await), WHOLE_LIFE[..5]);
+}
+
+#[tokio::test]
+async fn a_watch_that_dies_in_silence_is_replaced() {
+    let (world, operator) = world().await;
+    let driver = world.running(manual("old")).await;
+    operator.proxy.break_watches("pods", WatchFault::Die);
+    driver.exit(0).await;
+    // Its own write, which never comes back, is what gives the dead watch away.
+    world.submit(application("new")).await;
+    assert_eq!(outcome(&world.finished("old").await), Some("Succeeded"));
+}
+
+#[tokio::test]
+async fn expired_and_closed_watches_lose_nothing_and_trouble_no_probe() {
+    let (world, operator) = world().await;
+    for (index, fault) in [WatchFault::Expire, WatchFault::Close].into_iter().cycle().take(6).enumerate() {
+        let name = format!("app-{index}");
+        let driver = world.running(manual(&name)).await;
+        operator.proxy.pause_watches("*");
+        driver.exit(0).await;
+        operator.proxy.break_watches("*", fault);
+        operator.proxy.heal();
+        for probe in ["/healthz", "/readyz"] {
+            assert_eq!(operator.replica.page(probe).await.unwrap().0, 200);
+        }
+        assert_eq!(history(&world.finished(&name).await), WHOLE_LIFE);
+    }
+    assert_eq!(operator.replica.metric("firesteel_shard_acquisitions_total").await, 4.0);
+}
+
+#[tokio::test]
+async fn a_blind_replica_gives_up_its_shards_and_takes_them_back_once_it_sees() {
+    let world = World::new().await;
+    let checker = Checker::start(&world.api).await;
+    let (blind, sighted) = (world.start(&world.install()).await, world.start(&world.install()).await);
+    let both = [blind.replica.host.as_str(), sighted.replica.host.as_str()];
+    eventually("both lead", async || checker.is_balanced(&both, 4)).await;
+    blind.proxy.pause_watches("*");
+    eventually("the blind one leads nothing", async || checker.is_balanced(&both[1..], 4)).await;
+    world.settle().await;
+    blind.proxy.heal();
+    eventually("both lead again", async || checker.is_balanced(&both, 4)).await;
+    assert_eq!(checker.violations(), Vec::<String>::new());
+}
