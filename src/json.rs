@@ -97,15 +97,15 @@ pub fn merge_patch(old: &Map<String, Value>, new: Map<String, Value>) -> Map<Str
     patch
 }
 
-    #[cfg(test)]
+#[cfg(test)]
 pub fn apply_merge_patch(target: &mut Value, patch: Value) {
-        let Value::Object(fields) = patch else { return *target = patch };
-        if !target.is_object() {
-            *target = Map::new().into();
-        }
-        fields.into_iter().for_each(|(key, value)| apply_merge_patch(&mut target[key], value));
-        target.drop_nulls();
+    let Value::Object(fields) = patch else { return *target = patch };
+    if !target.is_object() {
+        *target = Map::new().into();
     }
+    fields.into_iter().for_each(|(key, value)| apply_merge_patch(&mut target[key], value));
+    target.drop_nulls();
+}
 
 /// The first `digits` hexadecimal digits of the SHA-256 of `text`: the same in every release.
 pub fn digest(text: &str, digits: usize) -> String {

@@ -12,7 +12,11 @@ fn workers(init: u32, min: u32, max: u32) -> Value {
 
 async fn ready(world: &World<'_>, name: &str, workers: u32) -> Value {
     let is_current = |cluster: &Value| cluster["status"]["observedGeneration"] == cluster["metadata"]["generation"];
-    world.when(CLUSTERS, name, |cluster| holds(cluster, "Ready") && is_current(cluster) && cluster["status"]["readyWorkers"] == workers).await
+    world
+        .when(CLUSTERS, name, |cluster| {
+            holds(cluster, "Ready") && is_current(cluster) && cluster["status"]["readyWorkers"] == workers
+        })
+        .await
 }
 
 #[tokio::test]
@@ -20,7 +24,14 @@ async fn an_edit_is_applied_in_place_and_each_deleted_child_is_restored() {
     let (world, _operator) = world().await;
     world.submit(with(fixtures::cluster("c", 1), workers(1, 1, 3))).await;
     assert_eq!(history(&ready(&world, "c", 1).await), ["Submitted", "RunningHealthy"]);
-    let children = [(SERVICES, "c-master-svc"), (SERVICES, "c-worker-svc"), (POLICIES, "c-worker"), (STATEFUL_SETS, "c-worker"), (AUTOSCALERS, "c-worker-hpa"), (BUDGETS, "c-worker-pdb")];
+    let children = [
+        (SERVICES, "c-master-svc"),
+        (SERVICES, "c-worker-svc"),
+        (POLICIES, "c-worker"),
+        (STATEFUL_SETS, "c-worker"),
+        (AUTOSCALERS, "c-worker-hpa"),
+        (BUDGETS, "c-worker-pdb"),
+    ];
     for (kind, name) in children {
         let old = world.uid(kind, name).await;
         world.delete(kind, name).await;
@@ -50,18 +61,25 @@ async fn the_autoscalers_count_survives_an_edit() {
 #[tokio::test]
 async fn readiness_is_true_and_two_clusters_never_mix() {
     let (world, _operator) = world().await;
-    let never_starts = json!({"statefulSetSpec": {"template": {"metadata": {"annotations": {"loadtest/manual": "true"}}}}});
+    let never_starts =
+        json!({"statefulSetSpec": {"template": {"metadata": {"annotations": {"loadtest/manual": "true"}}}}});
     world.submit(with(fixtures::cluster("stuck", 2), json!({"spec": {"workerSpec": never_starts}}))).await;
     world.submit(fixtures::cluster("fine", 2)).await;
     ready(&world, "fine", 2).await;
-    let stuck = world.when(CLUSTERS, "stuck", |cluster| condition(cluster, "Ready")["reason"] == "WorkersNotReady").await;
+    let stuck =
+        world.when(CLUSTERS, "stuck", |cluster| condition(cluster, "Ready")["reason"] == "WorkersNotReady").await;
     assert_eq!(condition(&stuck, "Ready")["message"], "0 of 2 workers are ready.");
 
-    let selectors = [(SERVICES, "fine-worker-svc", "/spec/selector"), (STATEFUL_SETS, "fine-worker", "/spec/selector/matchLabels"), (BUDGETS, "fine-worker-pdb", "/spec/selector/matchLabels")];
+    let selectors = [
+        (SERVICES, "fine-worker-svc", "/spec/selector"),
+        (STATEFUL_SETS, "fine-worker", "/spec/selector/matchLabels"),
+        (BUDGETS, "fine-worker-pdb", "/spec/selector/matchLabels"),
+    ];
     for (kind, name, path) in selectors {
         let selector = world.get(kind, name).await.pointer(path).unwrap().as_object().unwrap().clone();
         let selector = Vec::from_iter(selector.iter().map(|(key, value)| format!("{key}={}", text(value)))).join(",");
-        let selected: Vec<_> = world.api.list(PODS, &selector).await.unwrap().iter().map(|pod| pod["metadata"]["name"].clone()).collect();
+        let selected: Vec<_> =
+            world.api.list(PODS, &selector).await.unwrap().iter().map(|pod| pod["metadata"]["name"].clone()).collect();
         assert_eq!(selected, ["fine-worker-0", "fine-worker-1"]);
     }
 }
@@ -71,7 +89,10 @@ async fn a_transient_failure_leaves_it_submitted() {
     let (world, operator) = world().await;
     operator.proxy.inject(|call| call.is("patch", "statefulsets").then_some(Fault::Refuse(500)));
     world.submit(fixtures::cluster("c", 1)).await;
-    assert_eq!(state(&world.when(CLUSTERS, "c", |cluster| condition(cluster, "Ready")["reason"] == "ApiError").await), "Submitted");
+    assert_eq!(
+        state(&world.when(CLUSTERS, "c", |cluster| condition(cluster, "Ready")["reason"] == "ApiError").await),
+        "Submitted"
+    );
     operator.proxy.heal();
     ready(&world, "c", 1).await;
 }
@@ -100,7 +121,10 @@ async fn a_namesake_that_it_does_not_own_is_never_overwritten() {
     let theirs = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "c-master-svc"}, "spec": {"clusterIP": "None", "ports": [{"name": "x", "port": 1}]}});
     let theirs = world.submit(theirs).await;
     world.submit(fixtures::cluster("c", 1)).await;
-    assert_has(message(&world.when(CLUSTERS, "c", |cluster| state(cluster) == "Failed").await), "Service c-master-svc already exists");
+    assert_has(
+        message(&world.when(CLUSTERS, "c", |cluster| state(cluster) == "Failed").await),
+        "Service c-master-svc already exists",
+    );
     assert_eq!(world.get(SERVICES, "c-master-svc").await, theirs);
 }
 

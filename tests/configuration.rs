@@ -7,7 +7,8 @@ const PREFIX: &str = "spark.kubernetes.operator";
 #[tokio::test]
 async fn a_config_map_changes_the_watched_namespaces_and_a_bad_reload_keeps_the_last_good_settings() {
     let (home, added) = (World::new().await, World::new().await);
-    let operator = home.start(&home.install().set("dynamicConfig.enabled", true).set("dynamicConfig.selector", "overrides")).await;
+    let operator =
+        home.start(&home.install().set("dynamicConfig.enabled", true).set("dynamicConfig.selector", "overrides")).await;
     added.submit(timed_application("early", 0, 0)).await;
     home.settle().await;
     assert!(added.get(APPLICATIONS, "early").await["status"].is_null());
@@ -20,20 +21,32 @@ async fn a_config_map_changes_the_watched_namespaces_and_a_bad_reload_keeps_the_
     assert_has(&operator.replica.process.log(), "sharding.shards does not reload");
 
     home.edit(CONFIG_MAPS, "overrides", json!({"data": {&namespaces: "Not A Namespace"}})).await;
-    eventually("the reload is rejected", async || operator.replica.metric("firesteel_config_reloads_total{result=\"rejected\"}").await == 1.0).await;
+    eventually("the reload is rejected", async || {
+        operator.replica.metric("firesteel_config_reloads_total{result=\"rejected\"}").await == 1.0
+    })
+    .await;
     added.settle().await;
 }
 
 #[tokio::test]
 async fn a_file_sets_default_and_enforced_conf_and_a_default_ttl() {
     let (world, file) = (World::new().await, tempfile::NamedTempFile::new().unwrap());
-    let conf = ["default.spark.a=install", "default.spark.b=install", "enforced.spark.c = install"].map(|line| format!("{PREFIX}.sparkConf.{line}\r\n"));
+    let conf = ["default.spark.a=install", "default.spark.b=install", "enforced.spark.c = install"]
+        .map(|line| format!("{PREFIX}.sparkConf.{line}\r\n"));
     std::fs::write(&file, format!("\u{feff}# Saved on Windows\r\n{}", conf.concat())).unwrap();
     let install = world.install().set("dynamicConfig.enabled", "TRUE").set("dynamicConfig.source", "file");
-    let _operator = world.start(&install.set("dynamicConfig.filePath", file.path().display()).set("dynamicConfig.reloadIntervalSeconds", 0.1)).await;
+    let _operator = world
+        .start(
+            &install
+                .set("dynamicConfig.filePath", file.path().display())
+                .set("dynamicConfig.reloadIntervalSeconds", 0.1),
+        )
+        .await;
     let driver = world.running(with_conf(manual("job"), json!({"spark.b": "user", "spark.c": "user"}))).await;
     let properties = world.get(CONFIG_MAPS, driver.conf_map()).await["data"]["spark.properties"].clone();
-    ["spark.a=install\n", "spark.b=user\n", "spark.c=install\n"].into_iter().for_each(|line| assert_has(text(&properties), line));
+    ["spark.a=install\n", "spark.b=user\n", "spark.c=install\n"]
+        .into_iter()
+        .for_each(|line| assert_has(text(&properties), line));
 
     driver.exit(0).await;
     world.finished("job").await;
@@ -44,7 +57,8 @@ async fn a_file_sets_default_and_enforced_conf_and_a_default_ttl() {
 #[tokio::test]
 async fn keys_that_do_nothing_are_accepted_and_reported() {
     let world = World::new().await;
-    let operator = world.start(&world.install().set("leaderElection.enabled", true).set("reconciler.paralelism", 3)).await;
+    let operator =
+        world.start(&world.install().set("leaderElection.enabled", true).set("reconciler.paralelism", 3)).await;
     assert_has(&operator.replica.process.log(), "leaderElection.enabled has no effect");
     assert_has(&operator.replica.process.log(), "did you mean spark.kubernetes.operator.reconciler.parallelism?");
 }
@@ -55,6 +69,7 @@ async fn a_sentinel_is_written_at_intervals_and_never_runs() {
     let _operator = world.start(&world.install().set("health.sentinelResourceReconciliationDelaySeconds", 1)).await;
     let sentinel = labelled(application("sentinel"), json!({"spark.operator/sentinel": "true"}));
     world.submit(with(sentinel, json!({"spec": {"mainClass": null, "jars": null}}))).await;
-    let sentinel = world.when(APPLICATIONS, "sentinel", |sentinel| sentinel["metadata"]["generation"].as_i64() >= Some(3)).await;
+    let sentinel =
+        world.when(APPLICATIONS, "sentinel", |sentinel| sentinel["metadata"]["generation"].as_i64() >= Some(3)).await;
     assert!(sentinel["status"].is_null() && world.list(PODS).await.is_empty());
 }

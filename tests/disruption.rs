@@ -8,7 +8,11 @@ use crate::support::*;
 async fn interrupted_work_is_never_a_plain_success_and_the_status_names_the_disruption() {
     let (world, _operator) = world().await;
     for code in [0, 137, 143] {
-        for (how, expected, reason) in [("deleted", "Failed", "DriverDeleted"), ("evicted", "DriverEvicted", "EvictionByEvictionAPI"), ("preempted", "DriverEvicted", "PreemptionByScheduler")] {
+        for (how, expected, reason) in [
+            ("deleted", "Failed", "DriverDeleted"),
+            ("evicted", "DriverEvicted", "EvictionByEvictionAPI"),
+            ("preempted", "DriverEvicted", "PreemptionByScheduler"),
+        ] {
             let name = format!("{how}-{code}");
             let driver = world.running(manual(&name)).await;
             if how == "preempted" {
@@ -16,7 +20,8 @@ async fn interrupted_work_is_never_a_plain_success_and_the_status_names_the_disr
                 driver.set(json!({"conditions": [condition]})).await;
             }
             if how == "evicted" {
-                let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": driver.name()}});
+                let eviction =
+                    json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": driver.name()}});
                 world.api.post(PODS, &format!("{}/eviction", driver.name()), &eviction).await.unwrap();
             } else {
                 world.delete(PODS, driver.name()).await;
@@ -35,7 +40,9 @@ async fn interrupted_work_is_never_a_plain_success_and_the_status_names_the_disr
 async fn a_pod_that_fails_before_any_container_starts_ends_the_attempt_at_once() {
     let (world, _operator) = world().await;
     for (name, reason, expected) in [("evicted", "Evicted", "DriverEvicted"), ("refused", "OutOfcpu", "Failed")] {
-        world.submit(tolerating(manual(name), json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 0}}))).await;
+        world
+            .submit(tolerating(manual(name), json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 0}})))
+            .await;
         world.driver(name, 0).await.set(json!({"phase": "Failed", "reason": reason})).await;
         let done = world.finished(name).await;
         assert_eq!((outcome(&done), text(&done["status"]["reason"])), (Some(expected), reason));
@@ -71,14 +78,20 @@ async fn a_driver_that_vanishes_unseen_has_an_unknown_outcome_and_does_not_run_a
 #[tokio::test]
 async fn a_driver_stuck_terminating_on_a_dead_node_is_waited_for_visibly_and_then_forced() {
     let (world, _operator) = world().await;
-    let streaming = tolerating(manual("stream"), json!({"restartConfig": {"restartPolicy": "Always", "restartBackoffMillis": 0}}));
+    let streaming =
+        tolerating(manual("stream"), json!({"restartConfig": {"restartPolicy": "Always", "restartBackoffMillis": 0}}));
     let driver = world.running(streaming).await;
     world.api.delete(PODS, driver.name(), &json!({"gracePeriodSeconds": 1})).await.unwrap();
     world.waits_for("stream", "DriverTerminating").await;
     world.settle().await;
     assert!(!world.exists(PODS, "stream-1-driver").await);
 
-    world.edit_spec("stream", json!({"applicationTolerations": {"applicationTimeoutConfig": {"forceTerminationGracePeriodMillis": 500}}})).await;
+    world
+        .edit_spec(
+            "stream",
+            json!({"applicationTolerations": {"applicationTimeoutConfig": {"forceTerminationGracePeriodMillis": 500}}}),
+        )
+        .await;
     world.driver("stream", 1).await;
     assert!(!world.exists(PODS, driver.name()).await);
 }

@@ -10,10 +10,14 @@ async fn harmless_edits_keep_the_driver_and_a_new_ttl_is_honoured() {
     let file = world.plane.path(&format!("{}.json", world.namespace()));
     std::fs::write(&file, manifest.to_string()).unwrap();
     world.plane.kubectl(&["apply", "-n", world.namespace(), "-f", file.to_str().unwrap()]).unwrap();
-    world.edit(APPLICATIONS, "steady", json!({"metadata": {"labels": {"team": "a"}, "annotations": {"note": "b"}}})).await;
+    world
+        .edit(APPLICATIONS, "steady", json!({"metadata": {"labels": {"team": "a"}, "annotations": {"note": "b"}}}))
+        .await;
     world.edit(APPLICATIONS, "steady/status", json!({"status": {"traceId": "written by someone else"}})).await;
     world.edit_spec("steady", json!({"applicationTolerations": {"ttlAfterStopMillis": 0}})).await;
-    let seen = world.when(APPLICATIONS, "steady", |it| it["status"]["observedGeneration"] == it["metadata"]["generation"]).await;
+    let seen = world
+        .when(APPLICATIONS, "steady", |it| it["status"]["observedGeneration"] == it["metadata"]["generation"])
+        .await;
     world.settle().await;
 
     assert!(!holds(&seen, "EditPending"));
@@ -32,8 +36,12 @@ async fn a_new_image_is_pending_until_the_user_opts_into_a_restart() {
     world.when(APPLICATIONS, "server", |server| holds(server, "EditPending")).await;
     assert_eq!(world.uid(PODS, "server-0-driver").await, uid);
 
-    world.edit(APPLICATIONS, "server", json!({"metadata": {"annotations": {"firesteel.dev/restart-on-edit": "true"}}})).await;
-    let restarted = world.when(APPLICATIONS, "server", |server| attempt(server)["id"] == 1 && state(server) == "RunningHealthy").await;
+    world
+        .edit(APPLICATIONS, "server", json!({"metadata": {"annotations": {"firesteel.dev/restart-on-edit": "true"}}}))
+        .await;
+    let restarted = world
+        .when(APPLICATIONS, "server", |server| attempt(server)["id"] == 1 && state(server) == "RunningHealthy")
+        .await;
     assert!(!holds(&restarted, "EditPending") && attempt(&restarted)["restartCounter"] == 0);
     assert_eq!(world.get(PODS, "server-1-driver").await["spec"]["containers"][0]["image"], "newer");
     world.gone(PODS, "server-0-driver").await;
@@ -50,13 +58,18 @@ async fn settled_objects_of_every_kind_get_no_request_even_when_their_status_is_
     ];
     for (kind, object) in &objects {
         world.submit(object.clone()).await;
-        world.when(*kind, "calm", |it| holds(it, "Ready") && it["metadata"]["labels"]["firesteel.dev/slot"].is_string()).await;
+        world
+            .when(*kind, "calm", |it| holds(it, "Ready") && it["metadata"]["labels"]["firesteel.dev/slot"].is_string())
+            .await;
     }
     world.settle().await;
     let before = operator.work_on("calm").len();
     for (kind, _) in objects {
         let mut conditions = world.get(kind, "calm").await["status"]["conditions"].clone();
-        conditions.as_array_mut().unwrap().push(json!({"type": "Audited", "status": "True", "reason": "ByAnother", "message": ""}));
+        conditions
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"type": "Audited", "status": "True", "reason": "ByAnother", "message": ""}));
         world.edit(kind, "calm/status", json!({"status": {"conditions": conditions}})).await;
     }
     world.settle().await;

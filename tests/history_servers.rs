@@ -10,12 +10,23 @@ async fn a_server_on_a_volume_follows_its_spec_and_its_logs_outlive_it() {
     let (world, _operator) = world().await;
     let spec = json!({"logs": {"uri": null, "volume": {"claimName": "events", "size": "1Gi"}}, "ingress": {"host": "h.example", "tlsSecretName": "tls"}});
     world.submit(with(fixtures::history_server("h"), json!({"spec": spec}))).await;
-    assert_eq!(world.when(HISTORY_SERVERS, "h", |server| holds(server, "Ready")).await["status"]["url"], "https://h.example");
+    assert_eq!(
+        world.when(HISTORY_SERVERS, "h", |server| holds(server, "Ready")).await["status"]["url"],
+        "https://h.example"
+    );
     assert_eq!(world.get(INGRESSES, "h-history").await["spec"]["rules"][0]["host"], "h.example");
 
-    world.edit(HISTORY_SERVERS, "h", json!({"spec": {"ingress": null, "sparkConf": {"spark.history.retainedApplications": "5"}}})).await;
+    world
+        .edit(
+            HISTORY_SERVERS,
+            "h",
+            json!({"spec": {"ingress": null, "sparkConf": {"spark.history.retainedApplications": "5"}}}),
+        )
+        .await;
     world.gone(INGRESSES, "h-history").await;
-    world.when(DEPLOYMENTS, "h-history", |deployment| deployment["spec"].to_string().contains("retainedApplications=5")).await;
+    world
+        .when(DEPLOYMENTS, "h-history", |deployment| deployment["spec"].to_string().contains("retainedApplications=5"))
+        .await;
     world.delete(HISTORY_SERVERS, "h").await;
     world.gone(DEPLOYMENTS, "h-history").await;
     assert!(world.get(CLAIMS, "events").await["metadata"]["deletionTimestamp"].is_null());
@@ -28,15 +39,23 @@ async fn an_application_waits_for_the_server_that_it_names_and_gets_its_settings
     assert_has(message(&world.waits_for("job", "Blocked").await), "the SparkHistoryServer h");
     world.submit(fixtures::history_server("h")).await;
     let driver = world.driver("job", 0).await;
-    assert_has(text(&world.get(CONFIG_MAPS, driver.conf_map()).await["data"]["spark.properties"]), "spark.eventLog.dir=s3a\\://logs/events\nspark.eventLog.enabled=true");
+    assert_has(
+        text(&world.get(CONFIG_MAPS, driver.conf_map()).await["data"]["spark.properties"]),
+        "spark.eventLog.dir=s3a\\://logs/events\nspark.eventLog.enabled=true",
+    );
     driver.exit(0).await;
-    assert_eq!(world.finished("job").await["status"]["historyServerUrl"], format!("http://h-history.{}.svc:18080/history/job-0", world.namespace()));
+    assert_eq!(
+        world.finished("job").await["status"]["historyServerUrl"],
+        format!("http://h-history.{}.svc:18080/history/job-0", world.namespace())
+    );
 }
 
 #[tokio::test]
 async fn a_bad_spec_is_explained() {
     let (world, _operator) = world().await;
-    world.submit(with(fixtures::history_server("h"), json!({"spec": {"logs": {"volume": {"claimName": "also"}}}}))).await;
+    world
+        .submit(with(fixtures::history_server("h"), json!({"spec": {"logs": {"volume": {"claimName": "also"}}}})))
+        .await;
     let server = world.when(HISTORY_SERVERS, "h", |server| server["status"].is_object()).await;
     assert_eq!(condition(&server, "Ready")["message"], "spec.logs: set exactly one of uri and volume");
 }

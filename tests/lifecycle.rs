@@ -14,7 +14,10 @@ async fn a_life_takes_ten_writes_and_no_read_and_leaves_nothing() {
     world.settle().await;
 
     assert_eq!(history(&done), WHOLE_LIFE);
-    assert_eq!(done["status"]["driverInfo"], json!({"podName": "pi-0-driver", "uid": driver.pod["metadata"]["uid"], "exitCode": 0}));
+    assert_eq!(
+        done["status"]["driverInfo"],
+        json!({"podName": "pi-0-driver", "uid": driver.pod["metadata"]["uid"], "exitCode": 0})
+    );
     assert_eq!(done["status"]["observedGeneration"], 1);
     assert!(done["metadata"]["finalizers"].is_null());
     let calls = operator.work_on("pi");
@@ -31,7 +34,8 @@ async fn kubectl_and_airflow_tell_success_from_failure_after_the_release() {
     world.submit(timed_application("bad", 0, 3)).await;
     let (good, bad) = (world.finished("good").await, world.finished("bad").await);
 
-    let kubectl = |arguments: &str| world.plane.kubectl(&Vec::from_iter(arguments.split(' ').chain(["-n", world.namespace()])));
+    let kubectl =
+        |arguments: &str| world.plane.kubectl(&Vec::from_iter(arguments.split(' ').chain(["-n", world.namespace()])));
     kubectl("wait sparkapp/good --for=condition=Complete --timeout=0").unwrap();
     kubectl("wait sparkapp/bad --for=condition=Failed --timeout=0").unwrap();
     kubectl("wait sparkapp/bad --for=condition=Complete --timeout=0").unwrap_err();
@@ -44,7 +48,13 @@ async fn kubectl_and_airflow_tell_success_from_failure_after_the_release() {
     assert_eq!(bad["status"]["applicationState"]["state"], "FAILED");
     assert_has(error(&bad), "exited with code 3");
     assert_eq!(world.event("Failed").await["type"], "Warning");
-    assert!(world.list(EVENTS).await.iter().all(|event| event["type"] == "Warning" || event["involvedObject"]["kind"] != "SparkApplication"));
+    assert!(
+        world
+            .list(EVENTS)
+            .await
+            .iter()
+            .all(|event| event["type"] == "Warning" || event["involvedObject"]["kind"] != "SparkApplication")
+    );
 }
 
 #[tokio::test]
@@ -52,13 +62,20 @@ async fn a_driver_first_seen_finished_has_succeeded() {
     let (world, _operator) = world().await;
     world.submit(manual("fast")).await;
     world.driver("fast", 0).await.exit(0).await;
-    assert_eq!(history(&world.finished("fast").await), ["Submitted", "DriverRequested", "Succeeded", "ResourceReleased"]);
+    assert_eq!(
+        history(&world.finished("fast").await),
+        ["Submitted", "DriverRequested", "Succeeded", "ResourceReleased"]
+    );
 }
 
 #[tokio::test]
 async fn running_out_of_memory_is_named() {
     let (world, _operator) = world().await;
-    world.running(manual("big")).await.set_containers("Failed", json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}})).await;
+    world
+        .running(manual("big"))
+        .await
+        .set_containers("Failed", json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}}))
+        .await;
     let status = &world.finished("big").await["status"];
     assert_eq!((&status["reason"], &status["driverInfo"]["exitCode"]), (&json!("OOMKilled"), &json!(137)));
     assert_eq!(status["stateTransitionHistory"]["5"]["lastObservedDriverStatus"]["phase"], "Failed");
@@ -88,7 +105,9 @@ async fn executors_move_it_between_the_running_states() {
     let thresholds = json!({"instanceConfig": {"initExecutors": 2, "minExecutors": 2, "maxExecutors": 3}});
     let driver = world.running(tolerating(manual("wide"), thresholds)).await;
     let mut executors = Vec::new();
-    for (number, expected) in [(1, "InitializedBelowThresholdExecutors"), (2, "RunningWithPartialCapacity"), (3, "RunningHealthy")] {
+    for (number, expected) in
+        [(1, "InitializedBelowThresholdExecutors"), (2, "RunningWithPartialCapacity"), (3, "RunningHealthy")]
+    {
         executors.push(world.executor(&driver, number, json!({})).await);
         world.reaches("wide", expected).await;
     }
@@ -100,7 +119,9 @@ async fn executors_move_it_between_the_running_states() {
 #[tokio::test]
 async fn flapping_executors_cause_few_writes_and_the_outcome_still_lands() {
     let (world, operator) = world().await;
-    let driver = world.running(tolerating(manual("flappy"), json!({"instanceConfig": {"initExecutors": 1, "minExecutors": 1}}))).await;
+    let driver = world
+        .running(tolerating(manual("flappy"), json!({"instanceConfig": {"initExecutors": 1, "minExecutors": 1}})))
+        .await;
     let executor = world.executor(&driver, 1, json!({})).await;
     for _ in 0..300 {
         executor.set(json!({"conditions": [{"type": "Ready", "status": "False"}]})).await;
@@ -132,8 +153,16 @@ async fn a_retained_driver_stays_until_its_duration_and_the_application_until_it
 async fn a_bad_manifest_gets_a_reason_that_names_the_field_from_both_the_operator_and_render() {
     let (world, _operator) = world().await;
     let cases = [
-        (json!({"sparkConf": {"spark.driver.memory": "1.5g"}}), "SchedulingFailure", "spec.sparkConf[spark.driver.memory]: must be a whole number"),
-        (json!({"sparkConf": {"spark.kubernetes.driver.pod.featureSteps": "com.example.Step"}}), "SchedulingFailure", "com.example.Step needs a JVM"),
+        (
+            json!({"sparkConf": {"spark.driver.memory": "1.5g"}}),
+            "SchedulingFailure",
+            "spec.sparkConf[spark.driver.memory]: must be a whole number",
+        ),
+        (
+            json!({"sparkConf": {"spark.kubernetes.driver.pod.featureSteps": "com.example.Step"}}),
+            "SchedulingFailure",
+            "com.example.Step needs a JVM",
+        ),
         (json!({"jars": "/opt/job.jar"}), "SchedulingFailure", "spec.jars: a path with no scheme"),
         (json!({"deploymentMode": "ClientMode"}), "Failed", "spec.deploymentMode: ClientMode is not supported"),
     ];
@@ -155,7 +184,9 @@ async fn a_bad_manifest_gets_a_reason_that_names_the_field_from_both_the_operato
 async fn any_name_runs_or_is_refused_before_anything_is_created() {
     let (world, _operator) = world().await;
     let mut names = vec!["with.dots.in.it".to_owned(), "9-lives".into(), format!("abcdefgh.{}", "x".repeat(50))];
-    names.extend([44, 45, 63].into_iter().flat_map(|length| ["a", "b"].map(|last| format!("{}{last}", "n".repeat(length - 1)))));
+    names.extend(
+        [44, 45, 63].into_iter().flat_map(|length| ["a", "b"].map(|last| format!("{}{last}", "n".repeat(length - 1)))),
+    );
     for name in &names {
         world.submit(with(timed_application(name, 0, 0), json!({"apiVersion": "spark.apache.org/v1beta1"}))).await;
     }
@@ -164,13 +195,22 @@ async fn any_name_runs_or_is_refused_before_anything_is_created() {
     }
     for name in [64, 253].map(|length| "n".repeat(length)) {
         world.submit(application(&name)).await;
-        assert_has(error(&world.finished(&name).await), "metadata.name: is also a label on the pods, so it can have at most 63");
+        assert_has(
+            error(&world.finished(&name).await),
+            "metadata.name: is also a label on the pods, so it can have at most 63",
+        );
     }
 }
 
 #[tokio::test]
 async fn the_crds_install_with_plain_kubectl_apply() {
-    let plane = loadtest::control_plane::ControlPlane::start(loadtest::control_plane::Options { crds: None, controllers: "namespace", audit: false }).await.unwrap();
+    let plane = loadtest::control_plane::ControlPlane::start(loadtest::control_plane::Options {
+        crds: None,
+        controllers: "namespace",
+        audit: false,
+    })
+    .await
+    .unwrap();
     let printed = plane.path("crds.yaml");
     std::fs::write(&printed, firesteel(None, &["crds"], "").await.success()).unwrap();
     assert_eq!(plane.kubectl(&["apply", "-f", printed.to_str().unwrap()]).unwrap().matches(" created").count(), 4);

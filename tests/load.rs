@@ -11,12 +11,16 @@ use crate::support::BINARY;
 async fn a_burst_takes_at_most_ten_requests_for_each_application_and_no_read() {
     let burst = Burst { applications: 200, warm_up: 5, alone: 1, heavy: false };
     let figures = burst.run(&Subject::firesteel(BINARY)).await.unwrap();
-    assert!(figures.get("requests per application") <= 10.0 && figures.get("reads per application") == 0.0, "{figures:#?}");
+    assert!(
+        figures.get("requests per application") <= 10.0 && figures.get("reads per application") == 0.0,
+        "{figures:#?}"
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "takes both cores, so `make test` runs it alone"]
 async fn random_faults_break_no_invariant_of_any_kind() {
-    let figures = Chaos { applications: 300, seed: 1, rate: 8, restarts: 1 }.run(&Subject::firesteel(BINARY)).await.unwrap();
+    let figures =
+        Chaos { applications: 300, seed: 1, rate: 8, restarts: 1 }.run(&Subject::firesteel(BINARY)).await.unwrap();
     assert!(figures.get("violations") == 0.0 && figures.get("  of which runs of schedules") > 0.0, "{figures:#?}");
 }

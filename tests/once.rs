@@ -20,7 +20,10 @@ enum Mishap {
 
 async fn survives(mishap: Mishap, at_write: usize) {
     let world = World::new().await;
-    let (checker, install) = (Checker::start(&world.api).await, world.install().set("sharding.leaseDurationSeconds", 2).set("sharding.shards", 1));
+    let (checker, install) = (
+        Checker::start(&world.api).await,
+        world.install().set("sharding.leaseDurationSeconds", 2).set("sharding.shards", 1),
+    );
     let mut operator = world.start(&install).await;
     let (struck, mut writes) = (Arc::new(AtomicBool::new(false)), 0);
     let flag = struck.clone();
@@ -52,7 +55,11 @@ async fn survives(mishap: Mishap, at_write: usize) {
     };
     let (done, _successor) = tokio::join!(life, crash);
     world.gone(PODS, "once-0-driver").await;
-    assert_eq!((history(&done), checker.driver_starts(), checker.violations()), (WHOLE_LIFE.to_vec(), 1, vec![]), "{mishap:?} at {at_write}");
+    assert_eq!(
+        (history(&done), checker.driver_starts(), checker.violations()),
+        (WHOLE_LIFE.to_vec(), 1, vec![]),
+        "{mishap:?} at {at_write}"
+    );
 }
 
 #[tokio::test]
@@ -106,17 +113,22 @@ async fn a_stale_replicas_pod_never_starts_and_is_removed() {
 #[tokio::test]
 async fn the_checker_fails_when_the_status_precondition_is_taken_out() {
     let (_world, checker, _operators) = stale_launch(Some(Fault::StripPrecondition)).await;
-    eventually("the checker objects", async || checker.violations().iter().any(|violation| violation.contains("started a driver twice"))).await;
+    eventually("the checker objects", async || {
+        checker.violations().iter().any(|violation| violation.contains("started a driver twice"))
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_replica_frozen_past_its_lease_does_no_harm_when_it_thaws() {
     let world = World::new().await;
-    let (checker, install) = (Checker::start(&world.api).await, world.install().set("sharding.leaseDurationSeconds", 2));
+    let (checker, install) =
+        (Checker::start(&world.api).await, world.install().set("sharding.leaseDurationSeconds", 2));
     let (mut frozen, gate) = (world.start(&install).await, Gate::new());
     let held = gate.clone();
     frozen.proxy.inject(move |call| call.is("create", "pods").then(|| Fault::Hold(held.clone())));
-    let restarts = json!({"restartConfig": {"restartPolicy": "OnFailure", "maxRestartAttempts": 1, "restartBackoffMillis": 0}});
+    let restarts =
+        json!({"restartConfig": {"restartPolicy": "OnFailure", "maxRestartAttempts": 1, "restartBackoffMillis": 0}});
     world.submit(tolerating(manual("job"), restarts)).await;
     frozen.sends("create", "pods").await;
     frozen.replica.process.signal(Signal::STOP);
@@ -127,7 +139,8 @@ async fn a_replica_frozen_past_its_lease_does_no_harm_when_it_thaws() {
     second.run().await;
     gate.cancel();
     frozen.replica.process.signal(Signal::CONT);
-    eventually("it has rejoined", async || checker.is_balanced(&[&frozen.replica.host, &successor.replica.host], 4)).await;
+    eventually("it has rejoined", async || checker.is_balanced(&[&frozen.replica.host, &successor.replica.host], 4))
+        .await;
     world.gone(PODS, "job-0-driver").await;
     second.exit(0).await;
     assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
@@ -156,10 +169,17 @@ async fn the_next_attempt_waits_until_a_slow_driver_has_stopped() {
 async fn a_new_application_waits_for_the_driver_of_a_deleted_namesake() {
     let (world, _operator) = world().await;
     let shared = json!({"spec": {"configMapSpecs": [{"name": "settings", "data": {"owner": "old"}}]}});
-    let old = world.running(with_conf(with(manual("twin"), shared), json!({"spark.kubernetes.driver.pod.name": "twin-0-driver"}))).await;
+    let old = world
+        .running(with_conf(with(manual("twin"), shared), json!({"spark.kubernetes.driver.pod.name": "twin-0-driver"})))
+        .await;
     world.delete(APPLICATIONS, "twin").await;
     let shared = json!({"spec": {"configMapSpecs": [{"name": "settings", "data": {"owner": "new"}}]}});
-    world.submit(with_conf(with(application("twin"), shared), json!({"spark.kubernetes.driver.pod.name": "another-name"}))).await;
+    world
+        .submit(with_conf(
+            with(application("twin"), shared),
+            json!({"spark.kubernetes.driver.pod.name": "another-name"}),
+        ))
+        .await;
     world.waits_for("twin", "WaitingForEarlierDriver").await;
     old.remove().await;
     world.reaches("twin", "RunningHealthy").await;
@@ -190,7 +210,13 @@ async fn a_finished_application_never_runs_again() {
 async fn conflicts_and_refused_status_writes_leave_the_history_whole() {
     let (world, operator) = world().await;
     let mut codes = [409, 0, 429, 0, 503, 0, 0].into_iter().cycle();
-    operator.proxy.inject(move |call| call.is("patch", "sparkapplications/status").then(|| codes.next()).flatten().filter(|code| *code > 0).map(Fault::Refuse));
+    operator.proxy.inject(move |call| {
+        call.is("patch", "sparkapplications/status")
+            .then(|| codes.next())
+            .flatten()
+            .filter(|code| *code > 0)
+            .map(Fault::Refuse)
+    });
     world.submit(timed_application("busy", 300, 0)).await;
     let annotate = async {
         for count in 0.. {

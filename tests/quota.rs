@@ -42,7 +42,9 @@ async fn a_retry_is_not_failed_by_the_quota_that_its_first_try_used() {
     world.settle().await;
     world.when(Kind("v1", "resourcequotas"), "room", |quota| quota["status"]["used"]["pods"] == "0").await;
     let mut is_first = true;
-    operator.proxy.inject(move |call| (call.is("create", "pods") && std::mem::take(&mut is_first)).then_some(Fault::LoseReply));
+    operator
+        .proxy
+        .inject(move |call| (call.is("create", "pods") && std::mem::take(&mut is_first)).then_some(Fault::LoseReply));
     operator.proxy.pause_watches("pods");
     world.submit(timed_application("retried", 0, 0)).await;
     world.reaches("retried", "DriverRequested").await;
@@ -56,7 +58,10 @@ async fn a_policy_rejection_fails_at_once_even_for_one_that_would_wait_for_quota
     let restricted = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
     world.api.within("").patch(NAMESPACES, world.namespace(), &restricted).await.unwrap();
     let probe = json!({"metadata": {"name": "probe"}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
-    eventually("the policy is in force", async || world.api.post(Kind("v1", "pods?dryRun=All"), "", &probe).await.is_err()).await;
+    eventually("the policy is in force", async || {
+        world.api.post(Kind("v1", "pods?dryRun=All"), "", &probe).await.is_err()
+    })
+    .await;
     world.submit(annotated(application("rooty"), "firesteel.dev/wait-for-quota", "true")).await;
     let failed = world.finished("rooty").await;
     assert_eq!(failed["status"]["reason"], "Rejected");

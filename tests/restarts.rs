@@ -3,7 +3,10 @@
 use crate::support::*;
 
 fn restarting(application: Value, attempts: u32) -> Value {
-    tolerating(application, json!({"restartConfig": {"restartPolicy": "OnFailure", "maxRestartAttempts": attempts, "restartBackoffMillis": 0}}))
+    tolerating(
+        application,
+        json!({"restartConfig": {"restartPolicy": "OnFailure", "maxRestartAttempts": attempts, "restartBackoffMillis": 0}}),
+    )
 }
 
 #[tokio::test]
@@ -14,8 +17,14 @@ async fn it_restarts_until_the_limit_and_only_then_counts_as_failed() {
     let between = world.get(APPLICATIONS, "flaky").await;
     assert!(!holds(&between, "Failed") && between["status"]["outcome"].is_null());
     assert_eq!(history(&between), ["ScheduledToRestart", "DriverRequested"]);
-    assert_eq!(between["status"]["previousAttemptSummary"]["stateTransitionHistory"]["5"]["currentStateSummary"], "Failed");
-    assert_eq!(*attempt(&between), json!({"id": 1, "restartCounter": 1, "failureRestartCounter": 1, "schedulingFailureRestartCounter": 0}));
+    assert_eq!(
+        between["status"]["previousAttemptSummary"]["stateTransitionHistory"]["5"]["currentStateSummary"],
+        "Failed"
+    );
+    assert_eq!(
+        *attempt(&between),
+        json!({"id": 1, "restartCounter": 1, "failureRestartCounter": 1, "schedulingFailureRestartCounter": 0})
+    );
 
     second.exit(1).await;
     let done = world.finished("flaky").await;
@@ -26,12 +35,20 @@ async fn it_restarts_until_the_limit_and_only_then_counts_as_failed() {
 #[tokio::test]
 async fn the_next_attempt_waits_out_its_back_off() {
     let (world, _operator) = world().await;
-    let slow = tolerating(restarting(timed_application("slow", 0, 1), 1), json!({"restartConfig": {"restartBackoffMillisForFailure": 3_600_000}}));
+    let slow = tolerating(
+        restarting(timed_application("slow", 0, 1), 1),
+        json!({"restartConfig": {"restartBackoffMillisForFailure": 3_600_000}}),
+    );
     world.submit(slow).await;
     world.reaches("slow", "ScheduledToRestart").await;
     world.settle().await;
     assert!(!world.exists(PODS, "slow-1-driver").await);
-    world.edit_spec("slow", json!({"applicationTolerations": {"restartConfig": {"restartBackoffMillisForFailure": 1500}}})).await;
+    world
+        .edit_spec(
+            "slow",
+            json!({"applicationTolerations": {"restartConfig": {"restartBackoffMillisForFailure": 1500}}}),
+        )
+        .await;
     assert_eq!(attempt(&world.finished("slow").await)["id"], 1);
 }
 
@@ -55,11 +72,19 @@ async fn each_timeout_has_its_own_state() {
 
     world.submit(timeout("ready", "driverReadyTimeoutMillis")).await;
     let driver = world.driver("ready", 0).await;
-    driver.set(with(loadtest::kubelet::running(&driver.pod), json!({"conditions": [{"type": "Ready", "status": "False"}]}))).await;
+    driver
+        .set(with(
+            loadtest::kubelet::running(&driver.pod),
+            json!({"conditions": [{"type": "Ready", "status": "False"}]}),
+        ))
+        .await;
 
-    let starved = tolerating(timeout("executors", "executorStartTimeoutMillis"), json!({"instanceConfig": {"initExecutors": 1}}));
+    let starved =
+        tolerating(timeout("executors", "executorStartTimeoutMillis"), json!({"instanceConfig": {"initExecutors": 1}}));
     let driver = world.running(starved).await;
-    for (name, expected) in [("start", "DriverStartTimedOut"), ("ready", "DriverReadyTimedOut"), ("executors", "ExecutorsStartTimedOut")] {
+    for (name, expected) in
+        [("start", "DriverStartTimedOut"), ("ready", "DriverReadyTimedOut"), ("executors", "ExecutorsStartTimedOut")]
+    {
         assert_eq!(outcome(&world.finished(name).await), Some(expected));
     }
     // That frees the room that a driver with no executors takes.

@@ -13,7 +13,8 @@ async fn runs(world: &World<'_>) -> Vec<Value> {
 }
 
 async fn last_run(world: &World<'_>, other_than: &str) -> String {
-    let is_new = |schedule: &Value| schedule["status"]["lastRun"]["name"].as_str().is_some_and(|name| name != other_than);
+    let is_new =
+        |schedule: &Value| schedule["status"]["lastRun"]["name"].as_str().is_some_and(|name| name != other_than);
     text(&world.when(SCHEDULES, "s", is_new).await["status"]["lastRun"]["name"]).to_owned()
 }
 
@@ -30,10 +31,19 @@ async fn runs_carry_its_labels_and_only_its_history_limit_is_kept() {
     let world = World::new().await;
     let checker = Checker::start(&world.api).await;
     let _operator = world.start(&world.install().set("reconciler.labelSelector", "team=a")).await;
-    world.submit(labelled(every_second(&timed_application("", 0, 0), json!({"successfulRunsHistoryLimit": 2})), json!({"team": "a"}))).await;
+    world
+        .submit(labelled(
+            every_second(&timed_application("", 0, 0), json!({"successfulRunsHistoryLimit": 2})),
+            json!({"team": "a"}),
+        ))
+        .await;
     eventually("four runs have finished", async || checker.finished() >= 4).await;
     world.edit(SCHEDULES, "s", json!({"spec": {"suspend": true}})).await;
-    let idle = world.when(SCHEDULES, "s", |schedule| holds(schedule, "Suspended") && items(&schedule["status"]["active"]).is_empty()).await;
+    let idle = world
+        .when(SCHEDULES, "s", |schedule| {
+            holds(schedule, "Suspended") && items(&schedule["status"]["active"]).is_empty()
+        })
+        .await;
     eventually("two runs are left", async || runs(&world).await.len() == 2).await;
     assert_eq!(runs(&world).await[1]["metadata"]["name"], idle["status"]["lastRun"]["name"]);
     assert!(idle["status"]["lastSuccessfulTime"].is_string() && idle["status"]["nextScheduleTime"].is_null());
@@ -60,8 +70,12 @@ async fn of_missed_ticks_only_the_last_runs_and_only_within_the_deadline() {
     let world = World::new().await;
     for (name, deadline) in [("s", Value::Null), ("strict", json!(0))] {
         let schedule = fixtures::schedule(name, "0 0 1 1 *", &application(""));
-        world.submit(with(schedule, json!({"spec": {"timeZone": "Asia/Tokyo", "startingDeadlineSeconds": deadline}}))).await;
-        world.edit(SCHEDULES, &format!("{name}/status"), json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}})).await;
+        world
+            .submit(with(schedule, json!({"spec": {"timeZone": "Asia/Tokyo", "startingDeadlineSeconds": deadline}})))
+            .await;
+        world
+            .edit(SCHEDULES, &format!("{name}/status"), json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}}))
+            .await;
     }
     let _operator = world.start(&world.install()).await;
     last_run(&world, "").await;
@@ -75,7 +89,12 @@ async fn of_missed_ticks_only_the_last_runs_and_only_within_the_deadline() {
 async fn a_stale_replica_cannot_run_a_tick_again_after_its_run_is_pruned() {
     let world = World::new().await;
     let (checker, gate) = (Checker::start(&world.api).await, Gate::new());
-    world.submit(with(fixtures::schedule("s", "@yearly", &timed_application("", 0, 0)), json!({"spec": {"successfulRunsHistoryLimit": 0}}))).await;
+    world
+        .submit(with(
+            fixtures::schedule("s", "@yearly", &timed_application("", 0, 0)),
+            json!({"spec": {"successfulRunsHistoryLimit": 0}}),
+        ))
+        .await;
     world.edit(SCHEDULES, "s/status", json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}})).await;
     let (proxy, held) = (world.proxy().await, gate.clone());
     proxy.inject(move |call| call.is("create", "sparkapplications").then(|| Fault::Hold(held.clone())));
@@ -85,7 +104,10 @@ async fn a_stale_replica_cannot_run_a_tick_again_after_its_run_is_pruned() {
 
     let _fresh = world.start(&world.install()).await;
     let run = last_run(&world, "").await;
-    eventually("the run has succeeded and is pruned", async || checker.driver_starts() == 1 && !world.exists(APPLICATIONS, &run).await).await;
+    eventually("the run has succeeded and is pruned", async || {
+        checker.driver_starts() == 1 && !world.exists(APPLICATIONS, &run).await
+    })
+    .await;
     gate.cancel();
     stale.sends("patch", "scheduledsparkapplications/status").await;
     world.gone(APPLICATIONS, &run).await;
@@ -97,5 +119,8 @@ async fn a_stale_replica_cannot_run_a_tick_again_after_its_run_is_pruned() {
 async fn a_bad_schedule_is_explained() {
     let (world, _operator) = world().await;
     world.submit(with(every_second(&application(""), json!({})), json!({"spec": {"timeZone": "Mars/Olympus"}}))).await;
-    assert_has(text(&world.event("InvalidSpec").await["message"]), "spec.timeZone: must be a name from the tz database");
+    assert_has(
+        text(&world.event("InvalidSpec").await["message"]),
+        "spec.timeZone: must be a name from the tz database",
+    );
 }

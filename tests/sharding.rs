@@ -26,7 +26,11 @@ async fn many_running(world: &World<'_>, count: usize) -> Vec<String> {
         world.submit(application(name)).await;
     }
     for name in &names {
-        world.when(APPLICATIONS, name, |it| state(it) == "RunningHealthy" && it["metadata"]["labels"]["firesteel.dev/slot"].is_string()).await;
+        world
+            .when(APPLICATIONS, name, |it| {
+                state(it) == "RunningHealthy" && it["metadata"]["labels"]["firesteel.dev/slot"].is_string()
+            })
+            .await;
     }
     names
 }
@@ -35,7 +39,8 @@ async fn all_end_truly(world: &World<'_>, checker: &Checker, names: &[String]) {
     for name in names {
         world.driver(name, 0).await.exit(0).await;
     }
-    eventually("all have finished", async || checker.finished() == names.len() && world.list(PODS).await.is_empty()).await;
+    eventually("all have finished", async || checker.finished() == names.len() && world.list(PODS).await.is_empty())
+        .await;
     assert_eq!((checker.driver_starts(), checker.violations()), (names.len(), vec![]));
 }
 
@@ -46,7 +51,11 @@ async fn every_replica_works_on_and_caches_only_its_own_shards_through_joins_exi
     let mut ring = ring(&world, &checker, &install, 3).await;
     let names = many_running(&world, 30).await;
     for name in &names {
-        assert_eq!(ring.iter().filter(|operator| !operator.work_on(&format!("{name}-0-")).is_empty()).count(), 1, "{name}");
+        assert_eq!(
+            ring.iter().filter(|operator| !operator.work_on(&format!("{name}-0-")).is_empty()).count(),
+            1,
+            "{name}"
+        );
     }
     for operator in &ring {
         let launched = operator.proxy.calls().iter().filter(|call| call.is("create", "pods")).count();
@@ -76,7 +85,11 @@ async fn watches_and_heartbeats_do_not_grow_with_the_shards() {
         let before = operator.proxy.calls().len();
         let since = || operator.proxy.calls().split_off(before).into_iter().filter(|call| call.verb != "watch");
         eventually("it has renewed twice", async || since().count() >= 2).await;
-        assert!(since().all(|call| call.is("update", "leases") && call.name.contains("-member-")), "{:#?}", Vec::from_iter(since()));
+        assert!(
+            since().all(|call| call.is("update", "leases") && call.name.contains("-member-")),
+            "{:#?}",
+            Vec::from_iter(since())
+        );
     }
     assert_eq!(watches, [5.0, 5.0]);
 }
@@ -122,19 +135,25 @@ async fn a_replica_whose_work_is_throttled_by_priority_and_fairness_keeps_its_sh
     const FLOW_CONTROL: &str = "flowcontrol.apiserver.k8s.io/v1";
     let world = World::new().await;
     let (checker, cluster, name) = (Checker::start(&world.api).await, world.api.within(""), world.namespace());
-    let limited = json!({"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}});
+    let limited =
+        json!({"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}});
     let level = json!({"apiVersion": FLOW_CONTROL, "kind": "PriorityLevelConfiguration", "metadata": {"name": name}, "spec": {"type": "Limited", "limited": limited}});
     let work = json!({"verbs": ["*"], "apiGroups": ["", "spark.apache.org", "networking.k8s.io"], "resources": ["*"], "namespaces": [name]});
     let rule = json!({"subjects": [{"kind": "User", "user": {"name": "throttled"}}], "resourceRules": [work]});
     let spec = json!({"priorityLevelConfiguration": {"name": name}, "matchingPrecedence": 500, "rules": [rule]});
     cluster.create(&level).await.unwrap();
-    cluster.create(&json!({"apiVersion": FLOW_CONTROL, "kind": "FlowSchema", "metadata": {"name": name}, "spec": spec})).await.unwrap();
+    cluster
+        .create(&json!({"apiVersion": FLOW_CONTROL, "kind": "FlowSchema", "metadata": {"name": name}, "spec": spec}))
+        .await
+        .unwrap();
 
     let install = world.install().set("sharding.leaseDurationSeconds", 3);
-    let throttled = world.start_behind(&install, Proxy::start(&world.plane.kubeconfig("throttled").unwrap()).await.unwrap()).await;
+    let throttled =
+        world.start_behind(&install, Proxy::start(&world.plane.kubeconfig("throttled").unwrap()).await.unwrap()).await;
     let ring = [throttled, world.start(&install).await];
     balanced(&checker, &ring, 4).await;
-    let (leases, renewals) = (world.api.list(LEASES, "firesteel.dev/shard").await.unwrap(), ring[0].proxy.calls().len());
+    let (leases, renewals) =
+        (world.api.list(LEASES, "firesteel.dev/shard").await.unwrap(), ring[0].proxy.calls().len());
     for index in 0..40 {
         world.submit(timed_application(&format!("app-{index}"), 0, 0)).await;
     }
@@ -143,7 +162,10 @@ async fn a_replica_whose_work_is_throttled_by_priority_and_fairness_keeps_its_sh
         page.contains("code=\"429\"")
     };
     eventually("the API server throttles it", refusals).await;
-    eventually("several lease durations have passed", async || ring[0].proxy.calls()[renewals..].iter().filter(|call| call.is("update", "leases")).count() > 8).await;
+    eventually("several lease durations have passed", async || {
+        ring[0].proxy.calls()[renewals..].iter().filter(|call| call.is("update", "leases")).count() > 8
+    })
+    .await;
     assert_eq!(world.api.list(LEASES, "firesteel.dev/shard").await.unwrap(), leases);
     cluster.delete(Kind(FLOW_CONTROL, "flowschemas"), name, &json!({})).await.unwrap();
     eventually("all have finished", async || checker.finished() == 40).await;
@@ -164,8 +186,15 @@ async fn an_outage_longer_than_the_lease_and_the_start_timeout_moves_no_shard_an
             (away.fetch_or(begins, std::sync::atomic::Ordering::SeqCst) || begins).then_some(Fault::Drop)
         });
     }
-    world.submit(tolerating(timed_application("caught", 0, 0), json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 4000}}))).await;
-    let failed_renewals = async |operator: &Operator| operator.replica.metric("firesteel_api_requests_total{verb=\"update\",resource=\"leases\",code=\"0\"").await;
+    world
+        .submit(tolerating(
+            timed_application("caught", 0, 0),
+            json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 4000}}),
+        ))
+        .await;
+    let failed_renewals = async |operator: &Operator| {
+        operator.replica.metric("firesteel_api_requests_total{verb=\"update\",resource=\"leases\",code=\"0\"").await
+    };
     eventually("it has lasted five seconds", async || failed_renewals(&ring[0]).await > 25.0).await;
     assert_eq!(ring[0].replica.page("/healthz").await.unwrap().0, 200);
     ring.iter().for_each(|operator| operator.proxy.heal());

@@ -31,7 +31,10 @@ async fn a_running_one_stops_whatever_it_retains_and_resumes_as_a_free_attempt_o
     driver.remove().await;
     assert_eq!(items(&world.driver("job", 1).await.pod["spec"]["containers"][0]["args"]).last().unwrap(), "newer");
     let resumed = world.get(APPLICATIONS, "job").await;
-    assert_eq!((history(&resumed), &attempt(&resumed)["restartCounter"]), (vec!["Submitted", "DriverRequested"], &json!(0)));
+    assert_eq!(
+        (history(&resumed), &attempt(&resumed)["restartCounter"]),
+        (vec!["Submitted", "DriverRequested"], &json!(0))
+    );
     assert!(!holds(&resumed, "Suspended") && resumed["status"]["currentState"]["suspendReason"].is_null());
 }
 

@@ -23,7 +23,12 @@ async fn the_reason_is_on_the_object_and_is_repeated_when_it_times_out() {
         assert_has(message(&stuck), detail);
         assert_eq!(condition(&stuck, "Ready")["reason"], reason);
 
-        world.edit_spec(name, json!({"applicationTolerations": {"applicationTimeoutConfig": {"driverStartTimeoutMillis": 1}}})).await;
+        world
+            .edit_spec(
+                name,
+                json!({"applicationTolerations": {"applicationTimeoutConfig": {"driverStartTimeoutMillis": 1}}}),
+            )
+            .await;
         let failed = world.finished(name).await;
         assert_eq!((outcome(&failed), text(&failed["status"]["reason"])), (Some("DriverStartTimedOut"), reason));
         assert_has(error(&failed), detail);
@@ -57,7 +62,10 @@ async fn an_api_error_that_persists_is_shown_and_fails_nothing_unless_a_limit_is
     assert_eq!(history(&world.finished("patient").await), WHOLE_LIFE);
 
     let world = World::new().await;
-    let limited = world.install().set("api.secondaryResourceCreateMaxAttempts", 2).set("api.secondaryResourceCreateInitialBackoffMillis", 10);
+    let limited = world
+        .install()
+        .set("api.secondaryResourceCreateMaxAttempts", 2)
+        .set("api.secondaryResourceCreateInitialBackoffMillis", 10);
     let operator = world.start(&limited).await;
     operator.proxy.inject(refuse_pods);
     world.submit(application("limited")).await;

@@ -9,7 +9,12 @@ async fn a_lagging_pod_watch_fails_nothing_and_blocks_no_launch() {
     let (world, operator) = world().await;
     world.settle().await;
     operator.proxy.pause_watches("pods");
-    world.submit(tolerating(application("unseen"), json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 2000}}))).await;
+    world
+        .submit(tolerating(
+            application("unseen"),
+            json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 2000}}),
+        ))
+        .await;
     assert_eq!(history(&world.reaches("unseen", "RunningHealthy").await), WHOLE_LIFE[..5]);
 }
 

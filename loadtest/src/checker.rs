@@ -56,9 +56,9 @@ struct Shard {
 impl Checker {
     pub async fn start(api: &Api) -> Self {
         let seen = Arc::<Mutex<Seen>>::default();
-        let follow = async |kind, selector, see: fn(&mut Seen, &Value, bool)| {
+        let follow = |kind, selector, see: fn(&mut Seen, &Value, bool)| {
             let seen = seen.clone();
-            api.follow(kind, selector, move |object, is_gone| see(&mut seen.lock(), object, is_gone)).await
+            api.follow(kind, selector, move |object, is_gone| see(&mut seen.lock(), object, is_gone))
         };
         let watches = [
             follow(PODS, "spark-role=driver", Seen::driver).await,

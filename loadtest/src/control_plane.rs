@@ -122,15 +122,17 @@ impl ControlPlane {
         });
         plane.admin().await?.create(&binding).await?;
         if let Some(crds) = &options.crds {
-            plane.install_crds(crds)?;
+            plane.install_crds(crds).await?;
         }
         plane.start_controllers()?;
         Ok(plane)
     }
 
-    pub fn install_crds(&self, directory: &Path) -> anyhow::Result<()> {
+    pub async fn install_crds(&self, directory: &Path) -> anyhow::Result<()> {
         self.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", &directory.display().to_string()])?;
-        self.kubectl(&["wait", "--for=condition=Established", "--timeout=60s", "crd", "--all"]).map(drop)
+        // kubectl fails, rather than waits, on a CRD that has no conditions yet.
+        let established = async || self.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).ok();
+        until("the CRDs are established", START_UP, established).await.map(drop)
     }
 
     /// Starts the controllers anew. The garbage collector otherwise learns of a new kind only every 30 seconds.

@@ -55,7 +55,11 @@ pub async fn ensure(turn: &Turn, manifest: &Manifest) -> Result<(), Error> {
 /// Deletes the prerequisites of a pod that was rejected.
 pub async fn withdraw(turn: &Turn, manifests: &[Manifest]) -> Result<(), Error> {
     for manifest in manifests {
-        if let Some(own) = turn.get::<Object>(&manifest.resource, manifest.name()).await?.filter(|found| found.is_owned_by(turn.object.uid())) {
+        if let Some(own) = turn
+            .get::<Object>(&manifest.resource, manifest.name())
+            .await?
+            .filter(|found| found.is_owned_by(turn.object.uid()))
+        {
             turn.delete(&manifest.resource, &own, Delete { if_unchanged: true, force: false }).await?;
         }
     }

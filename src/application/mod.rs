@@ -26,5 +26,7 @@ mod trace;
 
 pub use finished::outcome;
 pub use launch::{Extras, Launch};
+pub use pod::Driver;
 pub use reconcile::Applications;
+pub use report::Recorded;
 pub use reservation::check_queueing;

@@ -210,6 +210,16 @@ impl Driver {
         Self { notes: pod.spec().unwrap_or_default(), status: pod.status().unwrap_or_default(), pod }
     }
 
+    /// From a whole pod, as the API server sends it.
+    pub fn read(mut pod: Object) -> Self {
+        trim(&mut pod, None, Timestamp::now());
+        Self::new(Rc::new(pod))
+    }
+
+    pub fn has_log(&self) -> bool {
+        self.spark().is_some_and(|spark| spark.state.running.is_some() || spark.state.terminated.is_some())
+    }
+
     /// Whether Firesteel created it, and so whether it has a lock of its own.
     pub fn is_ours(&self) -> bool {
         self.pod.annotation(keys::ATTEMPT).is_some()

@@ -119,8 +119,7 @@ impl Memo {
                 Ok(())
             }
             // The plan decides whether it is this attempt's driver or a stray.
-            (Err(found), _) if found.owner(&APPLICATIONS).is_some_and(|owner| &*owner.name == turn.object.name()) =>
-            {
+            (Err(found), _) if found.owner(&APPLICATIONS).is_some_and(|owner| &*owner.name == turn.object.name()) => {
                 Ok(track(turn, &found).await?)
             }
             (Err(found), _) => {
@@ -211,7 +210,9 @@ impl Memo {
     async fn check_edit(&mut self, turn: &Turn, settings: &Settings) -> Result<(), Error> {
         let problem = match build(turn, 0, None, settings).await {
             Ok(_) => None,
-            Err(Trouble::Invalid(invalid)) => Some(Cause::new("InvalidSpec", format!("The driver is not restarted. {invalid}"))),
+            Err(Trouble::Invalid(invalid)) => {
+                Some(Cause::new("InvalidSpec", format!("The driver is not restarted. {invalid}")))
+            }
             Err(Trouble::Api(error)) => return Err(error),
         };
         self.refresh(turn).await?;

@@ -54,7 +54,10 @@ fn object(value: &Value) -> Object {
 
 fn attempt_of(pod: &Value) -> (String, String) {
     let metadata = &pod["metadata"];
-    (metadata["ownerReferences"][0]["uid"].text().into(), metadata["annotations"]["firesteel.dev/attempt"].text().into())
+    (
+        metadata["ownerReferences"][0]["uid"].text().into(),
+        metadata["annotations"]["firesteel.dev/attempt"].text().into(),
+    )
 }
 
 impl World {
@@ -123,7 +126,9 @@ impl World {
         let conf_map = pod["spec"]["volumes"].items().last().unwrap()["configMap"]["name"].text();
         let status = |phase: &str, state: Value| {
             let container = json!({"name": "spark-kubernetes-driver", "ready": phase == "Running", "state": state});
-            Some(json!({"status": {"phase": phase, "conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [container]}}))
+            Some(
+                json!({"status": {"phase": phase, "conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [container]}}),
+            )
         };
         match pod["status"]["phase"].text() {
             // A kubelet may start a pod before it hears of its deletion.
@@ -131,7 +136,9 @@ impl World {
                 if self.stored().pods.values().any(|other| other["status"]["phase"] == "Running") {
                     return Err("two drivers ran together".into());
                 }
-                if self.starts.insert(attempt_of(&pod), None).is_some() || self.outcomes.contains_key(&attempt_of(&pod).0) {
+                if self.starts.insert(attempt_of(&pod), None).is_some()
+                    || self.outcomes.contains_key(&attempt_of(&pod).0)
+                {
                     return Err("a driver started twice, or after the end".into());
                 }
                 self.write_pod(&name, status("Running", json!({"running": {}})));
@@ -139,7 +146,10 @@ impl World {
             "Running" => {
                 let code = if is_deleted { 143 } else { self.rng.i32(0..2) };
                 self.starts.insert(attempt_of(&pod), Some(code));
-                self.write_pod(&name, status(if code == 0 { "Succeeded" } else { "Failed" }, json!({"terminated": {"exitCode": code}})));
+                self.write_pod(
+                    &name,
+                    status(if code == 0 { "Succeeded" } else { "Failed" }, json!({"terminated": {"exitCode": code}})),
+                );
             }
             _ if is_deleted => self.write_pod(&name, None),
             _ => {}
@@ -149,8 +159,15 @@ impl World {
 
     fn delete(&mut self, pod: &Object, how: Delete) {
         let stored = self.stored().pods.get(pod.name()).map(|stored| object(stored));
-        if stored.is_some_and(|it| it.uid() == pod.uid() && !it.is_deleted() && (!how.if_unchanged || it.metadata.version == pod.metadata.version)) {
-            self.write_pod(pod.name(), Some(json!({"metadata": {"deletionTimestamp": self.now, "deletionGracePeriodSeconds": 30}})));
+        if stored.is_some_and(|it| {
+            it.uid() == pod.uid()
+                && !it.is_deleted()
+                && (!how.if_unchanged || it.metadata.version == pod.metadata.version)
+        }) {
+            self.write_pod(
+                pod.name(),
+                Some(json!({"metadata": {"deletionTimestamp": self.now, "deletionGracePeriodSeconds": 30}})),
+            );
         }
     }
 
@@ -174,7 +191,9 @@ impl World {
 
     fn decide(&mut self, replica: &mut Replica, is_fresh: bool) {
         let latest = self.versions.len() - 1;
-        let mut advanced = |cursor: usize| if is_fresh || self.rng.u8(..4) == 0 { latest } else { self.rng.usize(cursor..=latest.min(cursor + 1)) };
+        let mut advanced = |cursor: usize| {
+            if is_fresh || self.rng.u8(..4) == 0 { latest } else { self.rng.usize(cursor..=latest.min(cursor + 1)) }
+        };
         let pod_cursor = advanced(replica.pod_cursor);
         replica.application_cursor = advanced(replica.application_cursor).max(1);
         self.watch_pods(replica, pod_cursor);
@@ -201,7 +220,14 @@ impl World {
         let is_current = self.stored().application["metadata"]["resourceVersion"] == seen.metadata.version.to_string();
         match step {
             Step::CreateDriver { attempt } => {
-                let mut pod = Launch::build(seen, attempt, &self.settings, &Extras { nonce: self.rng.u128(..), ..Extras::default() }).unwrap().pod;
+                let mut pod = Launch::build(
+                    seen,
+                    attempt,
+                    &self.settings,
+                    &Extras { nonce: self.rng.u128(..), ..Extras::default() },
+                )
+                .unwrap()
+                .pod;
                 if !self.stored().pods.contains_key(pod.name()) {
                     pod.body["metadata"]["uid"] = format!("pod-{latest}").into();
                     self.write_pod(&pod.name().to_owned(), Some(pod.body));
@@ -221,7 +247,9 @@ impl World {
                 self.watch_pods(replica, latest);
             }
             Step::Find { attempt, recorded } => {
-                let exists = recorded.is_some_and(|it| self.stored().pods.get(&it.name).is_some_and(|pod| pod["metadata"]["uid"] == it.uid));
+                let exists = recorded.is_some_and(|it| {
+                    self.stored().pods.get(&it.name).is_some_and(|pod| pod["metadata"]["uid"] == it.uid)
+                });
                 memo.missing = (!exists).then_some((attempt, self.now));
             }
             Step::CheckEdit => memo.checked_edit = Some((seen.metadata.generation, None)),

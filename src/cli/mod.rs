@@ -1,12 +1,19 @@
 //! The command line.
 
+mod connection;
+mod convert;
+mod fleet;
 mod input;
 mod output;
 mod render;
+mod rollout;
 mod schema;
+mod shards;
+mod submit;
 mod validate;
+mod why;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -27,6 +34,16 @@ struct Cli {
 enum Command {
     /// Run the operator.
     Run(SettingsArgs),
+    /// Create an application, from a manifest or spark-submit's arguments, and follow it to its end.
+    Submit(Box<submit::Args>),
+    /// Say who owns an object, what has happened to it, and why it waits or failed.
+    Why(why::Args),
+    /// Show installs, replicas and shard leaders, and objects that have no single owner.
+    Shards(shards::Args),
+    /// Move objects to another install by relabelling them, or move them back.
+    Rollout(rollout::Args),
+    /// Turn Kubeflow's or radanalytics' manifests into ours.
+    Convert(convert::Args),
     /// Print what the operator would create for manifests. Needs no cluster.
     Render(render::Args),
     /// Check manifests with the operator's own rules. Needs no cluster.
@@ -57,11 +74,7 @@ impl SettingsArgs {
     fn properties(&self) -> anyhow::Result<Properties> {
         let mut properties = Properties::new();
         for path in &self.config {
-            let read = std::fs::read(path)
-                .map_err(|error| error.to_string())
-                .and_then(|bytes| config::read_properties(&bytes));
-            properties
-                .extend(read.map_err(anyhow::Error::msg).with_context(|| format!("cannot read {}", path.display()))?);
+            properties.extend(read_properties_file(path)?);
         }
         properties.extend(self.conf.iter().cloned());
         Ok(properties)
@@ -72,6 +85,21 @@ impl SettingsArgs {
         settings.notes.iter().for_each(|note| eprintln!("warning: {note}"));
         Ok(settings)
     }
+}
+
+fn read_properties_file(path: &Path) -> anyhow::Result<Properties> {
+    let read = std::fs::read(path).map_err(|error| error.to_string()).and_then(|bytes| config::read_properties(&bytes));
+    read.map_err(anyhow::Error::msg).with_context(|| format!("cannot read {}", path.display()))
+}
+
+const DEFAULT_SPARK_VERSION: &str = "4.2.0";
+
+/// The version that an image's tag begins with, such as 4.2.0 of `apache/spark:4.2.0-python3`.
+fn version_of_image(image: &str) -> Option<&str> {
+    let tag = image.split('@').next()?.rsplit('/').next()?.split_once(':')?.1.trim_start_matches('v');
+    tag.split(|symbol: char| symbol != '.' && !symbol.is_ascii_digit())
+        .next()
+        .filter(|version| version.contains('.') && !version.ends_with('.'))
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
@@ -104,6 +132,11 @@ impl Command {
         match self {
             Self::Render(args) => return args.run(),
             Self::Validate(args) => return args.run(),
+            Self::Convert(args) => return args.run(),
+            Self::Submit(args) => return connection::block_on(args.run()),
+            Self::Why(args) => return connection::block_on(args.run()),
+            Self::Shards(args) => return connection::block_on(args.run()),
+            Self::Rollout(args) => return connection::block_on(args.run()),
             Self::Run(args) => operator::run(args.properties()?)?,
             Self::Crds { out_dir: None } => output::print(&output::yaml_documents(&api::crd::all())?)?,
             Self::Crds { out_dir: Some(directory) } => {

@@ -84,27 +84,35 @@ impl<'a> Renderer<'a> {
         Self { settings, namespace, servers, schemas: Default::default() }
     }
 
-    /// `None` for an object of a kind that is none of Firesteel's business.
-    pub fn render(&self, value: &Value) -> Option<(Vec<Manifest>, Findings)> {
+    /// Checks what the API server would. `None` for a kind that is none of Firesteel's business.
+    pub fn check(&self, value: &Value) -> Option<(Option<&'static Resource>, Findings)> {
         let mut findings = Findings::default();
-        let mut built = kind_of(value)
-            .transpose()?
-            .map(|index| (KINDS[index], self.schemas[index].get_or_init(|| api::crd::spec_schema(KINDS[index]))));
-        if let Ok((_, schema)) = &mut built {
-            findings.check("spec", &value["spec"], schema);
-            let unknown = value
-                .as_object()?
-                .keys()
-                .filter(|key| !["apiVersion", "kind", "metadata", "spec", "status"].contains(&key.as_str()));
+        let kind = kind_of(value).transpose()?.map_err(|invalid| findings.errors.push(invalid)).ok();
+        if let Some(index) = kind {
+            findings.check(
+                "spec",
+                &value["spec"],
+                self.schemas[index].get_or_init(|| api::crd::spec_schema(KINDS[index])),
+            );
+            let is_unknown =
+                |key: &&String| !["apiVersion", "kind", "metadata", "spec", "status"].contains(&key.as_str());
+            let unknown = value.as_object()?.keys().filter(is_unknown);
             findings
                 .errors
                 .extend(unknown.map(|key| Invalid::new(key, "is not a top-level field; check its indentation")));
+            findings.errors.extend(self.object(value).err());
         }
-        if !findings.errors.is_empty() {
-            return Some((Vec::new(), findings));
-        }
-        let manifests = built.and_then(|(resource, _)| self.build(resource, &self.object(value)?, &mut findings));
-        Some((manifests.map_err(|invalid| findings.errors.push(invalid)).unwrap_or_default(), findings))
+        Some((kind.map(|index| KINDS[index]), findings))
+    }
+
+    /// As [`Self::check`], and then builds.
+    pub fn render(&self, value: &Value) -> Option<(Vec<Manifest>, Findings)> {
+        let (resource, mut findings) = self.check(value)?;
+        let built = resource
+            .filter(|_| findings.errors.is_empty())
+            .map(|resource| self.build(resource, &self.object(value)?, &mut findings));
+        let manifests = built.and_then(|built| built.map_err(|invalid| findings.errors.push(invalid)).ok());
+        Some((manifests.unwrap_or_default(), findings))
     }
 
     fn object(&self, value: &Value) -> Result<Object, Invalid> {

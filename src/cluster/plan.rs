@@ -171,7 +171,10 @@ impl Planner<'_> {
         let all_ready =
             workload.filter(|_| self.shortfall().is_none()).and_then(|workload| workload.mark("PodsReady", "Started"));
         let otherwise = all_ready.map_or(Plan::Wait(None), |plan| self.queue(plan));
-        let otherwise = self.obstacle().and_then(|obstacle| obstacle.holds_until(self.now)).map_or(otherwise, |until| Plan::Wait(Some(until)));
+        let otherwise = self
+            .obstacle()
+            .and_then(|obstacle| obstacle.holds_until(self.now))
+            .map_or(otherwise, |until| Plan::Wait(Some(until)));
         self.record_or(otherwise)
     }
 
@@ -204,9 +207,12 @@ impl Planner<'_> {
         if generation != self.view.object.metadata.generation.to_string() {
             return self.restart("The spec was edited after the failure.");
         }
-        let child = applied::next(self.view, Vec::new(), &RUNNING_PARTS).map(|step| Plan::Do(Priority::Chore, Step::Child(step)));
+        let child = applied::next(self.view, Vec::new(), &RUNNING_PARTS)
+            .map(|step| Plan::Do(Priority::Chore, Step::Child(step)));
         let teardown = child.or_else(|| Some(self.queue(Workload::of(self.view)?.delete()))).unwrap_or(Plan::Settled);
-        self.obstacle().and_then(|obstacle| obstacle.holds_until(self.now)).map_or(teardown, |until| Plan::Wait(Some(until)))
+        self.obstacle()
+            .and_then(|obstacle| obstacle.holds_until(self.now))
+            .map_or(teardown, |until| Plan::Wait(Some(until)))
     }
 
     fn restart(mut self, message: &str) -> Plan<Step> {
@@ -218,7 +224,10 @@ impl Planner<'_> {
     fn fail(mut self, cause: Cause) -> Plan<Step> {
         self.enter(SchedulingFailure, &cause.message);
         let generation = self.view.object.metadata.generation;
-        self.enter(Failed, &format!("{FAILURE_MESSAGE}{generation} of the spec; edit it to try again. {}", cause.message));
+        self.enter(
+            Failed,
+            &format!("{FAILURE_MESSAGE}{generation} of the spec; edit it to try again. {}", cause.message),
+        );
         self.problem = Some(cause);
         self.record_or(Plan::Wait(None))
     }

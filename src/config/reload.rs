@@ -51,7 +51,10 @@ impl Overrides {
         match &self.origin {
             Origin::File { path, .. } => Some(match std::fs::read(path) {
                 Ok(bytes) => read_properties(&bytes).map_err(|problem| format!("{}: {problem}", path.display())),
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound && self.last.as_ref().is_none_or(|last| *last == Ok(Properties::new())) => {
+                Err(error)
+                    if error.kind() == std::io::ErrorKind::NotFound
+                        && self.last.as_ref().is_none_or(|last| *last == Ok(Properties::new())) =>
+                {
                     Ok(Properties::new())
                 }
                 Err(error) => Err(format!("{}: {error}", path.display())),

@@ -3,14 +3,13 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-
 use super::Server;
 use crate::api::history::Status;
 use crate::api::{HISTORY_SERVERS, keys};
 use crate::config::Current;
-use crate::runtime::{StatusPatch, 
-    CLAIMS, DEPLOYMENTS, Error, INGRESSES, Kind, Manifest, Object, Plan, Priority, Resource, SERVICES, Source, Turn,
-    View,
+use crate::runtime::{
+    CLAIMS, DEPLOYMENTS, Error, INGRESSES, Kind, Manifest, Object, Plan, Priority, Resource, SERVICES, Source,
+    StatusPatch, Turn, View,
 };
 use crate::workload::{self, Cause, Obstacle, applied};
 
@@ -48,7 +47,9 @@ impl Kind for HistoryServers {
                         let claim = claim.filter(
                             |_| matches!(&step, applied::Step::Apply(child, _) if child.resource == DEPLOYMENTS),
                         );
-                        let obstacle = obstacle.as_ref().filter(|obstacle| obstacle.applies_to(&view.object) && obstacle.concerns(&step));
+                        let obstacle = obstacle
+                            .as_ref()
+                            .filter(|obstacle| obstacle.applies_to(&view.object) && obstacle.concerns(&step));
                         let held = obstacle
                             .and_then(|obstacle| obstacle.holds_until(now))
                             .map(|until| Plan::Wait(Some(until)));

@@ -30,7 +30,7 @@ async fn count_kind(client: &Client, settings: &Settings, resource: &Resource) -
     for namespace in &settings.scope.namespaces {
         let query = Query { namespace: namespace.clone(), labels: format!("!{SLOT_LABEL}"), fields: String::new() };
         let is_overdue = |object: &&Object| object.metadata.creation_timestamp.plus(INTERVAL) < now;
-        client.each_page(resource, &query, |page: Vec<Object>| count += page.iter().filter(is_overdue).count()).await?;
+        count += client.list_metadata(resource, &query).await?.iter().filter(is_overdue).count();
     }
     Ok(count)
 }

@@ -39,8 +39,11 @@ impl Chore {
         match self {
             Self::Tidy(patch) => turn.patch_self(patch).await,
             Self::Reroute { feed, child, selector } => {
-                let (source, owner) = (feed.store().source.clone(), turn.get::<Object>(&turn.resource, turn.object.name()).await?);
-                let is_selected = owner.zip(selector.parse::<Selector>().ok()).is_some_and(|(owner, selector)| selector.matches(&owner.metadata.labels));
+                let source = feed.store().source.clone();
+                let owner = turn.get::<Object>(&turn.resource, turn.object.name()).await?;
+                let is_selected = owner
+                    .zip(selector.parse::<Selector>().ok())
+                    .is_some_and(|(owner, selector)| selector.matches(&owner.metadata.labels));
                 match source.slot_label.filter(|_| is_selected) {
                     Some(label) => {
                         let patch = json!({"metadata": {"labels": {label: turn.object.key().slot().to_string()}}});

@@ -3,12 +3,15 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use futures::{Stream, TryStreamExt};
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+use tokio_util::io::StreamReader;
 use tracing::Instrument;
 
 use super::{Error, Key, Manifest, Object, Resource, object};
@@ -18,6 +21,7 @@ use crate::telemetry::metrics;
 /// The same for every install, so that a child can move between them.
 const FIELD_MANAGER: &str = "firesteel";
 const JSON: &str = "application/json";
+const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 #[derive(Clone)]
 pub struct Client {
@@ -33,9 +37,11 @@ pub struct Query {
     pub fields: String,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Page<T = Object> {
     pub metadata: ListMeta,
+    /// A list of metadata has null for none.
+    #[serde(deserialize_with = "object::null_as_default", bound = "T: Deserialize<'de>")]
     pub items: Vec<T>,
 }
 
@@ -108,22 +114,11 @@ impl Client {
         self.page(resource, query, None, "").await
     }
 
-    /// Lists in pages, so that only one is in memory at a time.
-    pub async fn each_page<T: DeserializeOwned>(
-        &self,
-        resource: &Resource,
-        query: &Query,
-        mut take: impl FnMut(Vec<T>),
-    ) -> Result<(), Error> {
-        let mut next = String::new();
-        loop {
-            let page = self.page(resource, query, Some(500), &next).await?;
-            take(page.items);
-            next = page.metadata.next;
-            if next.is_empty() {
-                return Ok(());
-            }
-        }
+    /// Lists objects without their specs and statuses.
+    pub async fn list_metadata(&self, resource: &Resource, query: &Query) -> Result<Vec<Object>, Error> {
+        let reply =
+            self.call("list", resource, Method::GET, query.url(resource, &[]), METADATA_ONLY, Vec::new()).await?;
+        Ok(parse::<Page<Object>>(&reply)?.items)
     }
 
     /// Opens a watch, which the server closes after `lasting`. Each line of the body is an event.
@@ -141,7 +136,7 @@ impl Client {
 
     /// Opens a stream below an object, such as a pod's `log?follow=true`.
     pub async fn stream(&self, resource: &Resource, key: &Key, below: &str) -> Result<Body, Error> {
-        let opening = self.send(Method::GET, format!("{}/{below}", item(resource, key)), JSON, Vec::new());
+        let opening = self.send(Method::GET, format!("{}/{below}", item(resource, key)), "*/*", Vec::new());
         self.observe("get", resource, opening).await.map(Response::into_body)
     }
 
@@ -234,7 +229,8 @@ impl Client {
     }
 
     async fn send(&self, method: Method, url: String, media: &str, body: Vec<u8>) -> Result<Response<Body>, Error> {
-        let request = Request::builder().method(method).uri(url).header(header::CONTENT_TYPE, media);
+        let media_header = if method == Method::GET { header::ACCEPT } else { header::CONTENT_TYPE };
+        let request = Request::builder().method(method).uri(url).header(media_header, media);
         let request = request.body(Body::from(body)).map_err(|error| Error::transport(&error))?;
         let response = self.inner.send(request).await.map_err(|error| Error::transport(&error))?;
         if response.status().is_success() {
@@ -263,6 +259,12 @@ fn item(resource: &Resource, key: &Key) -> String {
 
 fn manifest_item(manifest: &Manifest) -> String {
     manifest.resource.item(Some(manifest.body["metadata"]["namespace"].text()), manifest.name())
+}
+
+/// A stream's lines.
+pub fn lines(body: Body) -> impl Stream<Item = Result<Bytes, Error>> + Unpin {
+    let bytes = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
+    FramedRead::new(bytes, AnyDelimiterCodec::new(vec![b'\n'], Vec::new())).map_err(|error| Error::transport(&error))
 }
 
 async fn read(body: Body) -> Result<Bytes, Error> {

@@ -74,7 +74,13 @@ impl<K: Kind> Controller<K> {
                 }
                 inbox.touch(index, key);
             };
-            let primary = Feed::new(source.clone(), namespace.clone(), Pace::BULK, Box::new(listener), Box::new(move || synced.progress()));
+            let primary = Feed::new(
+                source.clone(),
+                namespace.clone(),
+                Pace::BULK,
+                Box::new(listener),
+                Box::new(move || synced.progress()),
+            );
             shared.start(&primary);
             (
                 namespace.as_deref().map(Rc::from),
@@ -82,7 +88,8 @@ impl<K: Kind> Controller<K> {
             )
         });
         Rc::new(Self {
-            lanes: lanes.collect(), selector: scope.selector.clone(),
+            lanes: lanes.collect(),
+            selector: scope.selector.clone(),
             kind,
             index,
             shared: shared.clone(),
@@ -151,9 +158,15 @@ impl<K: Kind> Controller<K> {
         }
         for feed in children.iter() {
             let store = feed.store();
-            if let Some((child, labelled)) = store.children(key).find_map(|child| Some((child, misrouted(feed, child)?))) {
-                let chore = Chore::Reroute { feed: feed.clone(), child: child.clone(), selector: self.selector.clone() };
-                let owner = Object { metadata: Meta { namespace: key.namespace.clone(), name: key.name.clone(), ..Meta::default() }, ..Object::default() };
+            if let Some((child, labelled)) =
+                store.children(key).find_map(|child| Some((child, misrouted(feed, child)?)))
+            {
+                let chore =
+                    Chore::Reroute { feed: feed.clone(), child: child.clone(), selector: self.selector.clone() };
+                let owner = Object {
+                    metadata: Meta { namespace: key.namespace.clone(), name: key.name.clone(), ..Meta::default() },
+                    ..Object::default()
+                };
                 return Plan::Do(Priority::Launch, (Work::Chore(chore, None), turn(Rc::new(owner), labelled)));
             }
         }
@@ -168,11 +181,17 @@ impl<K: Kind> Controller<K> {
         }
         let tidy = Chore::tidy(&K::RESOURCE, &object, slot);
         if object.is_deleted() {
-            return tidy
-                .map_or(Plan::Settled, |chore| Plan::Do(Priority::Launch, (Work::Chore(chore, None), turn(object, slot))));
+            return tidy.map_or(Plan::Settled, |chore| {
+                Plan::Do(Priority::Launch, (Work::Chore(chore, None), turn(object, slot)))
+            });
         }
 
-        let mut view = View { object: object.clone(), pruned: self.pruned.borrow().clone(), last_status: memo.last_status.get(), ..View::default() };
+        let mut view = View {
+            object: object.clone(),
+            pruned: self.pruned.borrow().clone(),
+            last_status: memo.last_status.get(),
+            ..View::default()
+        };
         for feed in children.iter() {
             let store = feed.store();
             let resource = store.source.resource;

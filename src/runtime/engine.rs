@@ -125,7 +125,13 @@ impl Engine {
             wanted: Cell::new(Slots::NONE),
             feeds: RefCell::default(),
         };
-        Self { scope, shared: Rc::new(shared), controllers: Vec::new(), state: RefCell::default(), has_lost_a_feed: Cell::new(false) }
+        Self {
+            scope,
+            shared: Rc::new(shared),
+            controllers: Vec::new(),
+            state: RefCell::default(),
+            has_lost_a_feed: Cell::new(false),
+        }
     }
 
     pub fn serve(&mut self, kind: impl Kind) {
@@ -142,7 +148,8 @@ impl Engine {
     pub fn is_stuck(&self) -> bool {
         let has_panicked = self.shared.feeds.borrow_mut().try_join_next().is_some();
         self.has_lost_a_feed.set(self.has_lost_a_feed.get() || has_panicked);
-        self.has_lost_a_feed.get() || self.state.borrow().running.values().any(|turn| turn.since.elapsed() > STUCK_AFTER)
+        self.has_lost_a_feed.get()
+            || self.state.borrow().running.values().any(|turn| turn.since.elapsed() > STUCK_AFTER)
     }
 
     /// Sets the gauges that describe this replica.
@@ -188,18 +195,18 @@ impl Engine {
             }
             let due = std::future::poll_fn(|context| self.state.borrow_mut().timers.poll_expired(context));
             tokio::select! {
-                biased;
-                Some((id, result)) = turns.next() => self.finish_turn(id, result),
-                Some(expired) = due => {
-                    let id = expired.into_inner();
-                    self.state.borrow_mut().timer_keys.remove(&id);
-                    self.assess(id);
-                }
-                () = tokio::task::yield_now(), if !changed.is_empty() => {}
-                // The wake-up must be left for the pass that takes the changes.
-() = self.shared.inbox.wake.notified(), if changed.is_empty() => {}
-                () = self.shared.mandate.changed() => {}
-            }
+                            biased;
+                            Some((id, result)) = turns.next() => self.finish_turn(id, result),
+                            Some(expired) = due => {
+                                let id = expired.into_inner();
+                                self.state.borrow_mut().timer_keys.remove(&id);
+                                self.assess(id);
+                            }
+                            () = tokio::task::yield_now(), if !changed.is_empty() => {}
+                            // The wake-up must be left for the pass that takes the changes.
+            () = self.shared.inbox.wake.notified(), if changed.is_empty() => {}
+                            () = self.shared.mandate.changed() => {}
+                        }
         }
     }
 
@@ -226,7 +233,8 @@ impl Engine {
         let from_now = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
         let wait = match plan {
             Plan::Do(priority, wake) => {
-                let hold = state.setbacks.get(&id).filter(|setback| setback.hold_until > now && setback.priority <= priority);
+                let hold =
+                    state.setbacks.get(&id).filter(|setback| setback.hold_until > now && setback.priority <= priority);
                 let hold = hold.map(|setback| setback.hold_until - now);
                 if hold.is_none() {
                     state.queue.push(&id.1.namespace, id.clone(), priority, now);

@@ -9,14 +9,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use http_body_util::BodyExt;
 use serde::Deserialize;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
-use tokio_util::io::StreamReader;
 
-use super::client::{Status, parse};
+use super::client::{Status, lines, parse};
 use super::store::{Listener, Store};
 use super::{Backoff, Client, Error, Key, Object, Query, Source};
 use crate::sharding::Slots;
@@ -88,7 +85,7 @@ impl Feed {
             wanted_changed: Notify::new(),
             awaited: Cell::new(None),
             awaiting: Notify::new(),
- interrupted: Notify::new(),
+            interrupted: Notify::new(),
             failing_since: Cell::new(None),
             refusal: RefCell::new(None),
             progress,
@@ -264,8 +261,7 @@ impl Feed {
         if self.refusal.take().is_some() {
             (self.progress)();
         }
-        let bytes = StreamReader::new(body.into_data_stream().map(|chunk| chunk.map_err(std::io::Error::other)));
-        let mut lines = FramedRead::new(bytes, AnyDelimiterCodec::new(vec![b'\n'], Vec::new()));
+        let mut lines = lines(body);
 
         let opened = Instant::now();
         let mut heard = opened;
@@ -275,7 +271,7 @@ impl Feed {
                 biased;
                 line = lines.next() => {
                     let Some(line) = line else { break };
-                    self.take_line(&line.map_err(|error| Error::transport(&error))?)?;
+                    self.take_line(&line?)?;
                     self.failing_since.set(None);
                     heard = Instant::now();
                 }

@@ -24,7 +24,7 @@ mod store;
 mod turn;
 
 pub use backoff::Backoff;
-pub use client::{Client, Delete, Page, Query};
+pub use client::{Client, Delete, Page, Query, lines};
 pub use engine::{Engine, Scope};
 pub use error::Error;
 pub use events::{Event, EventPolicy, Recorder};

@@ -36,6 +36,7 @@ pub struct Meta {
     #[serde(rename = "resourceVersion", deserialize_with = "number")]
     pub version: u64,
     pub generation: i64,
+    /// Before Kubernetes 1.34, a bookmark's is null.
     #[serde(deserialize_with = "null_as_default")]
     pub creation_timestamp: Timestamp,
     pub deletion_timestamp: Option<Timestamp>,
@@ -62,8 +63,9 @@ pub(super) fn number<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error
     }
 }
 
-/// Before Kubernetes 1.34, a bookmark's creation time is null.
-fn null_as_default<'de, D: Deserializer<'de>>(from: D) -> Result<Timestamp, D::Error> {
+pub(super) fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    from: D,
+) -> Result<T, D::Error> {
     Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
@@ -108,7 +110,9 @@ impl Object {
     /// The first owner of the given kind.
     pub fn owner(&self, resource: &Resource) -> Option<&Owner> {
         // Other operators have a SparkApplication too.
-        let group = |owner: &Owner| owner.api_version.split_once('/').map_or("", |(group, _)| group) == resource.group_version().0;
+        let group = |owner: &Owner| {
+            owner.api_version.split_once('/').map_or("", |(group, _)| group) == resource.group_version().0
+        };
         self.metadata.owner_references.iter().find(|owner| &*owner.kind == resource.kind && group(owner))
     }
 
@@ -153,7 +157,8 @@ impl fmt::Display for Key {
 mod tests {
     #[test]
     fn reads_an_older_servers_bookmark() {
-        let bookmark = r#"{"metadata": {"resourceVersion": "7", "creationTimestamp": null}, "spec": {"containers": null}}"#;
+        let bookmark =
+            r#"{"metadata": {"resourceVersion": "7", "creationTimestamp": null}, "spec": {"containers": null}}"#;
         assert_eq!(serde_json::from_str::<super::Object>(bookmark).unwrap().metadata.version, 7);
     }
 }

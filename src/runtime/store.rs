@@ -247,7 +247,8 @@ impl Store {
             }
             return;
         }
-        if old.as_ref().is_some_and(|old| old.uid() != object.uid() || self.source.owner(old).as_ref() != Some(&owner)) {
+        if old.as_ref().is_some_and(|old| old.uid() != object.uid() || self.source.owner(old).as_ref() != Some(&owner))
+        {
             self.remove(&key);
         }
         let old = old.filter(|old| old.uid() == object.uid());

@@ -35,7 +35,9 @@ impl Turn {
         let fields: Vec<_> =
             patch.iter().filter(|(_, value)| !value.is_null()).map(|(field, _)| field.clone()).collect();
         let body = json!({"metadata": {"resourceVersion": self.object.metadata.version.to_string()}, "status": patch});
-        let outdated = || Error::Blocked("the installed CRD does not accept this status; apply the output of `firesteel crds`".into());
+        let outdated = || {
+            Error::Blocked("the installed CRD does not accept this status; apply the output of `firesteel crds`".into())
+        };
         let reply = match self.writer()?.patch(&self.resource, &self.object.key(), "/status", &body).await {
             Err(error) if error.code() == Some(422) => return Err(outdated()),
             reply => reply?,

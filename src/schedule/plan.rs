@@ -4,11 +4,10 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 
-
 use super::run::{self, Progress};
 use crate::api::schedule::{ConcurrencyPolicy, Run, Spec, Status};
 use crate::api::{APPLICATIONS, keys};
-use crate::runtime::{StatusPatch, Delete, Event, Manifest, Object, Plan, Priority, View};
+use crate::runtime::{Delete, Event, Manifest, Object, Plan, Priority, StatusPatch, View};
 use crate::time::{Later, sooner};
 use crate::workload::{Cause, Obstacle};
 

@@ -115,10 +115,6 @@ impl Ring {
         digest(&format!("{}\n{}\n{}", self.selector, self.namespaces.join(","), self.shard_count), 8)
     }
 
-    pub fn covers(&self, namespace: &str) -> bool {
-        self.namespaces.is_empty() || self.namespaces.iter().any(|covered| covered == namespace)
-    }
-
     pub(super) fn heartbeat_name(&self, token: &str) -> String {
         format!("{}-{}-member-{token}", self.install, self.digest())
     }

@@ -78,7 +78,11 @@ impl Member {
             }
             let slots = |shards: &Shards| Slots::of_shards(shards, count);
             workload.want(slots(&protocol.wanted));
-            self.mandate.set(slots(&protocol.leading), slots(&protocol.draining.keys().copied().collect()), protocol.valid_until());
+            self.mandate.set(
+                slots(&protocol.leading),
+                slots(&protocol.draining.keys().copied().collect()),
+                protocol.valid_until(),
+            );
             self.mandate.set_settled(workload.warm() == slots(&protocol.wanted));
             metrics::ring(protocol.leading.len(), protocol.leaderless, protocol.members);
             if requests.is_empty() && announced != protocol.leading {

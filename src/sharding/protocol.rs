@@ -139,7 +139,10 @@ impl Protocol {
             .sightings
             .values()
             .map(|(_, seen)| self.connected.map_or(*seen, |since| since.max(*seen)) + self.duration);
-        let times = expiries.chain(self.resting.values().copied()).chain(self.renewal_due()).chain(self.draining.values().map(|since| *since + DRAIN_PATIENCE));
+        let times = expiries
+            .chain(self.resting.values().copied())
+            .chain(self.renewal_due())
+            .chain(self.draining.values().map(|since| *since + DRAIN_PATIENCE));
         times.filter(|time| *time > now).fold(now + self.duration / 5, Instant::min)
     }
 

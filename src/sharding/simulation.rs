@@ -53,7 +53,15 @@ fn failure(code: u16) -> Outcome {
 impl World {
     fn new(seed: u64, checks_versions: bool) -> Self {
         let (rng, versions) = (Rng::with_seed(seed), vec![Leases::new()]);
-        let mut world = Self { rng, epoch: Instant::now(), tick: 0, versions, members: Vec::new(), messages: Vec::new(), checks_versions };
+        let mut world = Self {
+            rng,
+            epoch: Instant::now(),
+            tick: 0,
+            versions,
+            members: Vec::new(),
+            messages: Vec::new(),
+            checks_versions,
+        };
         (0..3).for_each(|_| world.join());
         world
     }
@@ -62,7 +70,14 @@ impl World {
         let ring = Ring { install: "test".into(), shard_count: SHARDS, ..Ring::default() };
         let protocol = Protocol::new(ring, "host".into(), Duration::from_secs(5), self.rng.fork());
         let (clock_rate, cursor) = (0.92 + self.rng.f64() * 0.16, self.versions.len() - 1);
-        self.members.push(Some(Member { protocol, clock_rate, cursor, written: Vec::new(), frozen_until: 0, leaving: false }));
+        self.members.push(Some(Member {
+            protocol,
+            clock_rate,
+            cursor,
+            written: Vec::new(),
+            frozen_until: 0,
+            leaving: false,
+        }));
     }
 
     fn now(&self, member: &Member) -> Instant {
@@ -108,7 +123,8 @@ impl World {
                 member.protocol.finish(&message.request, &outcome, self.now(&member));
                 self.members[message.member] = Some(member);
             } else {
-                let outcome = if faulty && self.rng.u8(..20) == 0 { failure(503) } else { self.serve(&message.request.call) };
+                let outcome =
+                    if faulty && self.rng.u8(..20) == 0 { failure(503) } else { self.serve(&message.request.call) };
                 message.outcome = Some(if faulty && self.rng.u8(..15) == 0 { Err(Error::Timeout) } else { outcome });
                 self.send(message, faulty);
             }
@@ -162,7 +178,12 @@ impl World {
     /// The shards that each member would write for at this moment.
     fn mandates(&self) -> Vec<Vec<u8>> {
         let is_valid = |member: &&Member| member.protocol.valid_until().is_some_and(|until| self.now(member) < until);
-        self.members.iter().flatten().filter(is_valid).map(|member| member.protocol.leading.iter().copied().collect()).collect()
+        self.members
+            .iter()
+            .flatten()
+            .filter(is_valid)
+            .map(|member| member.protocol.leading.iter().copied().collect())
+            .collect()
     }
 
     fn has_two_leaders(&self) -> bool {

@@ -25,6 +25,7 @@ struct Metrics {
     state_seconds: Histograms<Labels<2, String>>,
     events_dropped: Counter,
     reloads: Family<Labels<1>, Counter>,
+    last_reload: Gauge,
     shards_acquired: Counter,
     shards_led: Gauge,
     shards_leaderless: Gauge,
@@ -58,6 +59,8 @@ static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
     let build: Family<Labels<1>, Gauge> =
         add(to, "build_info", "Always 1, with the version as a label", Family::default());
     build.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
+    let last_reload = Gauge::default();
+    last_reload.set(1);
     Metrics {
         requests: add(
             to,
@@ -78,6 +81,7 @@ static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
         ),
         events_dropped: add(to, "events_dropped", "Kubernetes events that could not be written", Counter::default()),
         reloads: add(to, "config_reloads", "Reloads of the dynamic settings", Family::default()),
+        last_reload: add(to, "config_last_reload_successful", "0 while the dynamic settings are refused", last_reload),
         shards_acquired: add(to, "shard_acquisitions", "Shards that this replica has taken", Counter::default()),
         shards_led: add(to, "shards_led", "Shards that this replica leads", Gauge::default()),
         shards_leaderless: add(to, "shards_leaderless", "Shards of the ring that have no leader", Gauge::default()),
@@ -126,6 +130,7 @@ pub fn event_dropped() {
 }
 
 pub fn reload(accepted: bool) {
+    METRICS.last_reload.set(accepted.into());
     METRICS.reloads.get_or_create(&[("result", if accepted { "accepted" } else { "rejected" })]).inc();
 }
 

@@ -11,8 +11,10 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
 
+type Pages = dyn Fn(&str) -> (StatusCode, String);
+
 /// Answers each request with what `page` gives for its path.
-pub async fn serve(listener: TcpListener, page: Rc<dyn Fn(&str) -> (StatusCode, String)>) {
+pub async fn serve(listener: TcpListener, page: Rc<Pages>) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             // Out of file descriptors, most likely.

@@ -94,7 +94,9 @@ impl Step {
     pub fn subject(&self) -> String {
         match self {
             Self::Apply(child, _) => format!("{} {}", child.resource.kind, child.name()),
-            Self::Adopt(resource, child) | Self::Delete(resource, child) => format!("{} {}", resource.kind, child.name()),
+            Self::Adopt(resource, child) | Self::Delete(resource, child) => {
+                format!("{} {}", resource.kind, child.name())
+            }
         }
     }
 

@@ -227,9 +227,15 @@ async fn create(turn: &Turn, claim: Claim) -> Result<(), Trouble> {
     match turn.create_or_find(&workload).await? {
         Ok(_) => {}
         Err(found) if found.is_owned_by(object.uid()) => {
-            turn.patch(&WORKLOADS, &found, "", json!({"metadata": {"labels": workload.body["metadata"]["labels"]}})).await?;
+            turn.patch(&WORKLOADS, &found, "", json!({"metadata": {"labels": workload.body["metadata"]["labels"]}}))
+                .await?;
         }
-        Err(_) => return Err(Error::Blocked(format!("the Workload {name} belongs to something else, and has yet to be deleted")).into()),
+        Err(_) => {
+            return Err(Error::Blocked(format!(
+                "the Workload {name} belongs to something else, and has yet to be deleted"
+            ))
+            .into());
+        }
     }
     Ok(())
 }

@@ -69,7 +69,14 @@ impl Obstacle {
         let (now, generation) = (Timestamp::now(), object.metadata.generation);
         let obstacle = |reason: &str, text: &str, is_fatal, wait: Option<Duration>| {
             let cause = Cause::new(reason, redact::message(text, object));
-            Some(Self { cause, is_fatal, retry_at: wait.map(|wait| now.plus(wait)), subject: None, failures, generation })
+            Some(Self {
+                cause,
+                is_fatal,
+                retry_at: wait.map(|wait| now.plus(wait)),
+                subject: None,
+                failures,
+                generation,
+            })
         };
         *slot = match result {
             Ok(()) => None,

@@ -3,10 +3,9 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-
 use crate::api::state::State;
 use crate::api::status::{Status, Transition};
-use crate::runtime::{StatusPatch, Error, Event, Object, Resource, Turn, View};
+use crate::runtime::{Error, Event, Object, Resource, StatusPatch, Turn, View};
 use crate::telemetry::metrics;
 use crate::time::Later;
 

@@ -30,7 +30,11 @@ impl Output {
 /// With no kubeconfig, the command can reach no cluster.
 pub async fn firesteel(kubeconfig: Option<&Path>, arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
     let mut command = tokio::process::Command::new(BINARY);
-    command.env_clear().env("KUBECONFIG", kubeconfig.unwrap_or(Path::new("/nonexistent"))).args(arguments).kill_on_drop(true);
+    command
+        .env_clear()
+        .env("KUBECONFIG", kubeconfig.unwrap_or(Path::new("/nonexistent")))
+        .args(arguments)
+        .kill_on_drop(true);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let _ = child.stdin.take().unwrap().write_all(input.as_ref()).await;
     let output = tokio::time::timeout(PATIENCE * 3, child.wait_with_output()).await.expect("the command ends").unwrap();

@@ -12,7 +12,11 @@ pub struct Driver {
 impl World<'_> {
     /// The driver of an attempt, once it is unlocked and bound to a node.
     pub async fn driver(&self, application: &str, attempt: u32) -> Driver {
-        let pod = self.when(PODS, &format!("{application}-{attempt}-driver"), |pod| pod["metadata"]["deletionTimestamp"].is_null()).await;
+        let pod = self
+            .when(PODS, &format!("{application}-{attempt}-driver"), |pod| {
+                pod["metadata"]["deletionTimestamp"].is_null()
+            })
+            .await;
         let driver = Driver { pod, api: self.api.clone() };
         self.when(CONFIG_MAPS, driver.conf_map(), |_| true).await;
         let _ = kubelet::bind(&self.api, &driver.pod).await;
@@ -31,11 +35,17 @@ impl World<'_> {
     /// Creates an executor as Spark would, with the labels that the driver's conf asks for.
     pub async fn executor(&self, driver: &Driver, number: u32, requests: Value) -> Driver {
         let conf = self.get(CONFIG_MAPS, driver.conf_map()).await;
-        let labels = text(&conf["data"]["spark.properties"]).lines().filter_map(|line| line.strip_prefix("spark.kubernetes.executor.label.")?.split_once('='));
+        let labels = text(&conf["data"]["spark.properties"])
+            .lines()
+            .filter_map(|line| line.strip_prefix("spark.kubernetes.executor.label.")?.split_once('='));
         let id = text(&driver.pod["metadata"]["labels"]["spark-app-selector"]);
         let metadata = json!({"name": format!("{id}-exec-{number}"), "labels": Value::from_iter(labels.chain([("spark-role", "executor"), ("spark-app-selector", id)]))});
         let container = json!({"name": "executor", "image": "spark", "resources": {"requests": requests}});
-        let pod = self.submit(json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [container]}})).await;
+        let pod = self
+            .submit(
+                json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [container]}}),
+            )
+            .await;
         let executor = Driver { pod, api: self.api.clone() };
         executor.run().await;
         executor
@@ -48,7 +58,8 @@ impl Driver {
     }
 
     pub fn conf_map(&self) -> &str {
-        let conf = items(&self.pod["spec"]["volumes"]).iter().find(|volume| volume["name"] == "spark-conf-volume-driver");
+        let conf =
+            items(&self.pod["spec"]["volumes"]).iter().find(|volume| volume["name"] == "spark-conf-volume-driver");
         text(&conf.unwrap()["configMap"]["name"])
     }
 
@@ -75,6 +86,9 @@ impl Driver {
     }
 
     pub async fn is_told_to_stop(&self) {
-        eventually("the pod is being deleted", async || self.api.get(PODS, self.name()).await.is_ok_and(|pod| pod["metadata"]["deletionTimestamp"].is_string())).await;
+        eventually("the pod is being deleted", async || {
+            self.api.get(PODS, self.name()).await.is_ok_and(|pod| pod["metadata"]["deletionTimestamp"].is_string())
+        })
+        .await;
     }
 }

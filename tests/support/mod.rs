@@ -49,7 +49,10 @@ impl Operator {
 
     /// Waits until it has sent a request.
     pub async fn sends(&self, verb: &str, resource: &str) {
-        eventually(&format!("{verb} {resource} is sent"), async || self.proxy.calls().iter().any(|call| call.is(verb, resource))).await;
+        eventually(&format!("{verb} {resource} is sent"), async || {
+            self.proxy.calls().iter().any(|call| call.is(verb, resource))
+        })
+        .await;
     }
 }
 
@@ -57,7 +60,11 @@ impl Drop for Operator {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let log = self.replica.process.log();
-            eprintln!("--- {}:\n{}", self.replica.host, Vec::from_iter(log.lines().rev().take(25)).into_iter().rev().collect::<Vec<_>>().join("\n"));
+            eprintln!(
+                "--- {}:\n{}",
+                self.replica.host,
+                Vec::from_iter(log.lines().rev().take(25)).into_iter().rev().collect::<Vec<_>>().join("\n")
+            );
         }
     }
 }
@@ -139,10 +146,14 @@ impl<'a> World<'a> {
     pub fn when(&self, kind: Kind, name: &str, test: impl Fn(&Value) -> bool) -> impl Future<Output = Value> {
         let caller = std::panic::Location::caller();
         async move {
-            let passed = loadtest::until("", PATIENCE, async || self.api.get(kind, name).await.ok().filter(&test)).await;
+            let passed =
+                loadtest::until("", PATIENCE, async || self.api.get(kind, name).await.ok().filter(&test)).await;
             match passed {
                 Ok(object) => object,
-                Err(_) => panic!("{caller}: gave up on {name}: {:#}", self.api.get(kind, name).await.map(|it| it["status"].clone()).unwrap_or_default()),
+                Err(_) => panic!(
+                    "{caller}: gave up on {name}: {:#}",
+                    self.api.get(kind, name).await.map(|it| it["status"].clone()).unwrap_or_default()
+                ),
             }
         }
     }
@@ -168,7 +179,10 @@ impl<'a> World<'a> {
     }
 
     pub async fn gone(&self, kind: Kind, name: &str) {
-        eventually(&format!("{name} is gone"), async || self.api.get(kind, name).await.is_err_and(|failure| failure.code == 404)).await;
+        eventually(&format!("{name} is gone"), async || {
+            self.api.get(kind, name).await.is_err_and(|failure| failure.code == 404)
+        })
+        .await;
     }
 
     pub async fn uid(&self, kind: Kind, name: &str) -> Value {
@@ -176,7 +190,10 @@ impl<'a> World<'a> {
     }
 
     pub async fn event(&self, reason: &str) -> Value {
-        until(&format!("there is a {reason} event"), async || self.list(EVENTS).await.into_iter().find(|event| event["reason"] == reason)).await
+        until(&format!("there is a {reason} event"), async || {
+            self.list(EVENTS).await.into_iter().find(|event| event["reason"] == reason)
+        })
+        .await
     }
 
     /// Runs a marker application through its whole life, down to its label, the last chore of all.
@@ -188,7 +205,10 @@ impl<'a> World<'a> {
     pub async fn settle_with(&self, labels: Value) {
         let name = format!("marker-{:06x}", fastrand::u32(..) >> 8);
         self.submit(with(timed_application(&name, 0, 0), json!({"metadata": {"labels": labels}}))).await;
-        self.when(APPLICATIONS, &name, |marker| fixtures::is_finished(marker) && marker["metadata"]["labels"]["firesteel.dev/slot"].is_string()).await;
+        self.when(APPLICATIONS, &name, |marker| {
+            fixtures::is_finished(marker) && marker["metadata"]["labels"]["firesteel.dev/slot"].is_string()
+        })
+        .await;
         self.gone(PODS, &format!("{name}-0-driver")).await;
     }
 }
@@ -233,4 +253,5 @@ pub fn assert_has(haystack: &str, needle: &str) {
 }
 
 /// The history of an application that ran and succeeded.
-pub const WHOLE_LIFE: [&str; 7] = ["Submitted", "DriverRequested", "DriverStarted", "DriverReady", "RunningHealthy", "Succeeded", "ResourceReleased"];
+pub const WHOLE_LIFE: [&str; 7] =
+    ["Submitted", "DriverRequested", "DriverStarted", "DriverReady", "RunningHealthy", "Succeeded", "ResourceReleased"];

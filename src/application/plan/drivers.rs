@@ -53,7 +53,8 @@ impl Planner<'_> {
         // With spark.app.id set, every attempt's pod has the same labels, and only its age tells.
         let began = self.status.this_attempt().next().map(|first| first.time.as_second());
         let has_fixed_id = self.spec.as_ref().is_some_and(|spec| spec.spark_conf.contains_key("spark.app.id"));
- let is_new = || has_fixed_id && began.is_some_and(|began| driver.pod.metadata.creation_timestamp.as_second() >= began);
+        let is_new =
+            || has_fixed_id && began.is_some_and(|began| driver.pod.metadata.creation_timestamp.as_second() >= began);
         !driver.is_ours()
             && driver.pod.is_owned_by(application.uid())
             && (attempt == 0 || driver.pod.label(ATTEMPT_LABEL) == Some(&id) || is_new())

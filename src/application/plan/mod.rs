@@ -216,15 +216,18 @@ impl Planner<'_> {
             return self.record(Priority::Outcome, Some(&driver));
         }
         if self.was_edited_since(&driver) {
-            let (generation, attempt) = (self.view.object.metadata.generation, restart::free_attempt(self.status.attempt()));
-            let pending = || Cause::new("SpecEdited", "The driver runs an earlier spec. The edit applies from the next attempt.");
+            let (generation, attempt) =
+                (self.view.object.metadata.generation, restart::free_attempt(self.status.attempt()));
+            let pending =
+                || Cause::new("SpecEdited", "The driver runs an earlier spec. The edit applies from the next attempt.");
             // A healthy driver is not given up for a spec that cannot run.
-            self.facts.pending_edit = match self.memo.checked_edit.as_ref().filter(|(checked, _)| *checked == generation) {
-                _ if !self.view.object.opts_into(keys::RESTART_ON_EDIT) => Some(pending()),
-                None => return Plan::Do(Priority::Launch, Step::CheckEdit),
-                Some((_, None)) => return self.begin_attempt(attempt, ScheduledToRestart, "The spec was edited."),
-                Some((_, problem)) => problem.clone(),
-            };
+            self.facts.pending_edit =
+                match self.memo.checked_edit.as_ref().filter(|(checked, _)| *checked == generation) {
+                    _ if !self.view.object.opts_into(keys::RESTART_ON_EDIT) => Some(pending()),
+                    None => return Plan::Do(Priority::Launch, Step::CheckEdit),
+                    Some((_, None)) => return self.begin_attempt(attempt, ScheduledToRestart, "The spec was edited."),
+                    Some((_, problem)) => problem.clone(),
+                };
         }
         if let Some(removal) = self.remove_strays() {
             return removal;
@@ -327,7 +330,9 @@ impl Planner<'_> {
                 return self.stop(Ending { state: Succeeded, cause, ..ending }, driver);
             }
             // The operator deletes no driver that has ended, so a deleted one failed because of that.
-            Some(ending) if !ending.was_interrupted && driver.is_some_and(|driver| !driver.pod.is_deleted()) => return self.stop(ending, driver),
+            Some(ending) if !ending.was_interrupted && driver.is_some_and(|driver| !driver.pod.is_deleted()) => {
+                return self.stop(ending, driver);
+            }
             _ => {}
         }
         if let Some(driver) = &cached {

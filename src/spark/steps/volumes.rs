@@ -10,6 +10,8 @@ use crate::json::Edit;
 use crate::runtime::{CLAIMS, Manifest};
 use crate::spark::{Conf, Submission};
 
+type MountFields = [(&'static str, Value); 3];
+
 pub(super) fn apply(submission: &Submission, draft: &mut Draft) -> Result<(), Invalid> {
     // The driver would find these faults only when it asks for its first executor.
     for volume in declared(&submission.conf, "executor") {
@@ -74,7 +76,7 @@ impl<'a> Volume<'a> {
     }
 
     /// The mount's path, and its other fields.
-    fn mount(&self) -> Result<(&'a str, [(&'static str, Value); 3]), Invalid> {
+    fn mount(&self) -> Result<(&'a str, MountFields), Invalid> {
         let (sub_path, expression) = (self.option("mount.subPath"), self.option("mount.subPathExpr"));
         if sub_path.is_some() && expression.is_some() {
             return Err(Invalid::conf(&self.key("mount.subPathExpr"), "cannot be set together with mount.subPath"));

@@ -1,0 +1,308 @@
+//! From `sparkoperator.k8s.io/v1beta2`.
+
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+use serde_json::{Value, json};
+
+use super::put;
+use super::source::Source;
+use crate::api::{APPLICATIONS, SCHEDULES};
+use crate::json::Edit;
+use crate::runtime::Resource;
+use crate::spark::Conf;
+
+const VOLCANO_STEP: &str = "org.apache.spark.deploy.k8s.features.VolcanoFeatureStep";
+/// Kubeflow's policy Always has no limit, and Apache's API always has one.
+const UNLIMITED: i32 = i32::MAX;
+
+pub fn application(source: &mut Source, spark_version: &str) -> (Resource, Value) {
+    (APPLICATIONS, json!({"spec": Application::new(source, "spec").convert(spark_version)}))
+}
+
+pub fn schedule(source: &mut Source, spark_version: &str) -> (Resource, Value) {
+    if source.choice("spec.timeZone", &["Local"]).is_some() {
+        source.note("spec.timeZone", "is not carried over; name the zone, or the schedule is in UTC");
+    }
+    let spec = json!({
+        "schedule": source.text("spec.schedule"),
+        "timeZone": source.text("spec.timeZone"),
+        "suspend": source.flag("spec.suspend"),
+        "concurrencyPolicy": source.choice("spec.concurrencyPolicy", &["Allow", "Forbid", "Replace"]),
+        "successfulRunsHistoryLimit": source.number("spec.successfulRunHistoryLimit").unwrap_or(1),
+        "failedRunsHistoryLimit": source.number("spec.failedRunHistoryLimit"),
+        "template": {"spec": Application::new(source, "spec.template").convert(spark_version)},
+    });
+    (SCHEDULES, json!({"spec": spec}))
+}
+
+struct Application<'a> {
+    source: &'a mut Source,
+    root: &'static str,
+    conf: Conf,
+}
+
+impl<'a> Application<'a> {
+    fn new(source: &'a mut Source, root: &'static str) -> Self {
+        Self { source, root, conf: Conf::default() }
+    }
+
+    fn at(&self, field: &str) -> String {
+        format!("{}.{field}", self.root)
+    }
+
+    fn copy(&mut self, field: &str, key: &str) {
+        if let Some(value) = self.source.text(&self.at(field)) {
+            self.conf.set(format!("spark.{key}"), value);
+        }
+    }
+
+    fn copy_map(&mut self, field: &str, prefix: &str) {
+        for (key, value) in self.source.map(&self.at(field)) {
+            self.conf.set(format!("{prefix}{key}"), value.text());
+        }
+    }
+
+    fn convert(mut self, spark_version: &str) -> Value {
+        self.copy_map("sparkConf", "");
+        self.copy_map("hadoopConf", "spark.hadoop.");
+        self.copy_map("nodeSelector", "spark.kubernetes.node.selector.");
+        self.copy("image", "kubernetes.container.image");
+        self.copy("imagePullPolicy", "kubernetes.container.image.pullPolicy");
+        self.copy("memoryOverheadFactor", "kubernetes.memoryOverheadFactor");
+        self.copy("hadoopConfigMap", "kubernetes.hadoop.configMapName");
+        for field in ["enabled", "initialExecutors", "minExecutors", "maxExecutors"] {
+            self.copy(&format!("dynamicAllocation.{field}"), &format!("dynamicAllocation.{field}"));
+        }
+        self.copy("dynamicAllocation.shuffleTrackingEnabled", "dynamicAllocation.shuffleTracking.enabled");
+        self.copy("dynamicAllocation.shuffleTrackingTimeout", "dynamicAllocation.shuffleTracking.timeout");
+        let lists = [
+            ("imagePullSecrets", "kubernetes.container.image.pullSecrets"),
+            ("deps.jars", "jars"),
+            ("deps.files", "files"),
+            ("deps.pyFiles", "submit.pyFiles"),
+            ("deps.archives", "archives"),
+            ("deps.packages", "jars.packages"),
+            ("deps.excludePackages", "jars.excludes"),
+            ("deps.repositories", "jars.repositories"),
+        ];
+        for (field, key) in lists {
+            self.conf.append(&format!("spark.{key}"), self.source.texts(&self.at(field)).iter().map(String::as_str));
+        }
+        // The driver resolves packages now, and the image's user has no home directory.
+        if self.conf.raw("spark.jars.packages").is_some() {
+            self.conf.or_set("spark.jars.ivy", "/tmp/.ivy2");
+        }
+
+        let main_field = match self.source.choice(&self.at("type"), &["Java", "Scala", "Python", "R"]) {
+            Some("Python") => "pyFiles",
+            Some("R") => "sparkRFiles",
+            _ => "jars",
+        };
+        self.source.choice(&self.at("mode"), &["cluster"]);
+        self.source.choice(&self.at("pythonVersion"), &["3"]);
+        let mut spec = json!({
+            "runtimeVersions": {"sparkVersion": self.source.text(&self.at("sparkVersion")).unwrap_or_else(|| spark_version.into())},
+            "mainClass": self.source.text(&self.at("mainClass")),
+            main_field: self.source.text(&self.at("mainApplicationFile")),
+            "proxyUser": self.source.text(&self.at("proxyUser")),
+            "suspend": self.source.flag(&self.at("suspend")),
+        });
+        put(&mut spec, &["driverArgs"], self.source.texts(&self.at("arguments")));
+        put(&mut spec, &["applicationTolerations", "restartConfig"], self.restarts());
+        put(&mut spec, &["applicationTolerations", "ttlAfterStopMillis"], self.millis("timeToLiveSeconds"));
+        // Kubeflow keeps the driver pod, and with it the log.
+        if spec["applicationTolerations"]["restartConfig"].is_null() {
+            put(&mut spec, &["applicationTolerations", "resourceRetainPolicy"], "Always");
+        }
+        self.scheduler();
+        let volumes = self.source.list(&self.at("volumes"));
+        for role in ["driver", "executor"] {
+            self.role_conf(role);
+            put(&mut spec, &[&format!("{role}Spec"), "podTemplateSpec"], self.template(role, &volumes));
+        }
+        let templates = ["driverSpec", "executorSpec"]
+            .map(|role| spec[role]["podTemplateSpec"]["spec"]["volumes"].items().to_vec())
+            .concat();
+        for index in (0..volumes.len()).filter(|index| !templates.contains(&volumes[*index])) {
+            self.source
+                .note(&self.at(&format!("volumes.{index}")), "is not carried over, because no container mounts it");
+        }
+        self.without_equivalent();
+        spec["sparkConf"] = json!(self.conf.0);
+        spec
+    }
+
+    fn millis(&mut self, field: &str) -> Option<i64> {
+        self.source.number(&self.at(field)).map(|seconds| seconds.saturating_mul(1000))
+    }
+
+    fn restarts(&mut self) -> Value {
+        let policy =
+            self.source.choice(&self.at("restartPolicy.type"), &["Never", "OnFailure", "Always"]).unwrap_or("Never");
+        let [failures, submissions] = ["onFailureRetries", "onSubmissionFailureRetries"]
+            .map(|field| self.source.number(&self.at(&format!("restartPolicy.{field}"))));
+        let [wait, submission_wait] = ["onFailureRetryInterval", "onSubmissionFailureRetryInterval"]
+            .map(|field| self.millis(&format!("restartPolicy.{field}")));
+        let limit = |retries: Option<i64>| (policy == "OnFailure").then_some(retries.unwrap_or(0));
+        let config = json!({
+            "restartPolicy": policy, "maxRestartAttempts": UNLIMITED,
+            "maxRestartOnFailure": limit(failures), "maxRestartOnSchedulingFailure": limit(submissions),
+            "restartBackoffMillis": wait.unwrap_or(5000), "restartBackoffMillisForSchedulingFailure": submission_wait.unwrap_or(5000),
+        });
+        if policy == "Never" { Value::Null } else { config }
+    }
+
+    fn scheduler(&mut self) {
+        let (field, options) = (self.at("batchScheduler"), self.at("batchSchedulerOptions"));
+        let Some(scheduler) = self.source.choice(&field, &["volcano", "yunikorn"]) else {
+            return self
+                .source
+                .lose(&field, "set spark.kubernetes.scheduler.name, and give the pods that scheduler's labels");
+        };
+        self.conf.or_set("spark.kubernetes.scheduler.name", scheduler);
+        let queue = self.source.text(&format!("{options}.queue"));
+        if scheduler == "yunikorn" {
+            queue.iter().for_each(|queue| {
+                ["driver", "executor"]
+                    .iter()
+                    .for_each(|role| self.conf.set(format!("spark.kubernetes.{role}.label.queue"), queue))
+            });
+            return self.source.note(
+                &field,
+                "is carried over without gang scheduling; add YuniKorn's task-group annotations for that",
+            );
+        }
+        ["driver", "executor"]
+            .iter()
+            .for_each(|role| self.conf.append(&format!("spark.kubernetes.{role}.pod.featureSteps"), [VOLCANO_STEP]));
+        let resources = self.source.take(&format!("{options}.resources"));
+        if resources.is_null() {
+            self.source.note(
+                &field,
+                "is carried over without a reservation; add minResources to the podGroupTemplateJson for one",
+            );
+        }
+        let spec = json!({"minMember": 1, "queue": queue, "priorityClassName": self.source.text(&format!("{options}.priorityClassName")), "minResources": resources});
+        let mut group = json!({"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup", "spec": spec});
+        group.drop_nulls();
+        self.conf.set("spark.kubernetes.scheduler.volcano.podGroupTemplateJson", group.to_string());
+    }
+
+    fn role_conf(&mut self, role: &str) {
+        let fields = [
+            ("cores", "ROLE.cores"),
+            ("memory", "ROLE.memory"),
+            ("memoryOverhead", "ROLE.memoryOverhead"),
+            ("javaOptions", "ROLE.extraJavaOptions"),
+            ("coreRequest", "kubernetes.ROLE.request.cores"),
+            ("coreLimit", "kubernetes.ROLE.limit.cores"),
+            ("image", "kubernetes.ROLE.container.image"),
+            ("schedulerName", "kubernetes.ROLE.scheduler.name"),
+            ("serviceAccount", "kubernetes.authenticate.ROLE.serviceAccountName"),
+        ];
+        fields.into_iter().for_each(|(field, key)| self.copy(&format!("{role}.{field}"), &key.replace("ROLE", role)));
+        self.copy_map(&format!("{role}.labels"), &format!("spark.kubernetes.{role}.label."));
+        self.copy_map(&format!("{role}.annotations"), &format!("spark.kubernetes.{role}.annotation."));
+        self.copy_map(&format!("{role}.nodeSelector"), &format!("spark.kubernetes.{role}.node.selector."));
+        if role == "driver" {
+            self.copy("driver.podName", "kubernetes.driver.pod.name");
+            self.copy("driver.kubernetesMaster", "kubernetes.driver.master");
+            self.copy_map("driver.envVars", "spark.kubernetes.driverEnv.");
+            self.copy_map("driver.serviceLabels", "spark.kubernetes.driver.service.label.");
+            self.copy_map("driver.serviceAnnotations", "spark.kubernetes.driver.service.annotation.");
+        } else {
+            self.copy("executor.instances", "executor.instances");
+            self.copy("executor.deleteOnTermination", "kubernetes.executor.deleteOnTermination");
+            self.copy_map("executor.envVars", "spark.executorEnv.");
+        }
+    }
+
+    /// The role's own template, with the fields that Kubeflow's webhook would have added.
+    fn template(&mut self, role: &str, volumes: &[Value]) -> Value {
+        let (root, source) = (self.at(role), &mut *self.source);
+        let at = |field: &str| format!("{root}.{field}");
+        let mut template = source.shaped::<PodTemplateSpec>(&at("template")).unwrap_or_else(|| json!({}));
+        let name = format!("spark-kubernetes-{role}");
+        let mut container = crate::spark::spark_container(&mut template, Some(&name));
+
+        let mut pod = template["spec"].take();
+        for field in [
+            "affinity",
+            "hostNetwork",
+            "dnsConfig",
+            "terminationGracePeriodSeconds",
+            "shareProcessNamespace",
+            "priorityClassName",
+        ] {
+            put(&mut pod, &[field], source.take(&at(field)));
+        }
+        put(&mut pod, &["securityContext"], source.take(&at("podSecurityContext")));
+        if pod["hostNetwork"] == true {
+            pod["dnsPolicy"].or_set("ClusterFirstWithHostNet");
+        }
+        for (field, target) in [
+            ("tolerations", "tolerations"),
+            ("hostAliases", "hostAliases"),
+            ("initContainers", "initContainers"),
+            ("sidecars", "containers"),
+        ] {
+            source.list(&at(field)).into_iter().for_each(|item| pod[target].push(item));
+        }
+        ["securityContext", "lifecycle"]
+            .into_iter()
+            .for_each(|field| put(&mut container, &[field], source.take(&at(field))));
+        for field in ["env", "envFrom", "volumeMounts", "ports"] {
+            source.list(&at(field)).into_iter().for_each(|item| container[field].push(item));
+        }
+        for (variable, reference) in
+            source.shaped::<crate::api::FreeForm>(&at("envSecretKeyRefs")).iter().filter_map(Value::as_object).flatten()
+        {
+            container["env"].push(json!({"name": variable, "valueFrom": {"secretKeyRef": reference}}));
+        }
+        if let Some(gpu) = source.text(&at("gpu.name")) {
+            put(&mut container, &["resources", "limits", &gpu], source.text(&at("gpu.quantity")));
+        }
+        for (field, suffix, kind, key) in
+            [("configMaps", "vol", "configMap", "name"), ("secrets", "volume", "secret", "secretName")]
+        {
+            for (name, path) in source.pairs(&at(field), "name", "path") {
+                let volume = format!("{:.50}-{suffix}", name.replace('.', "-"));
+                pod["volumes"].push_unique(&["name"], json!({"name": volume, kind: {key: name}}));
+                container["volumeMounts"].push(json!({"name": volume, "mountPath": path}));
+            }
+        }
+        source
+            .each(&at("secrets"))
+            .iter()
+            .for_each(|secret| _ = source.choice(&format!("{secret}.secretType"), &["Generic"]));
+
+        let everyone = [&container].into_iter().chain(pod["containers"].items()).chain(pod["initContainers"].items());
+        let mounted: Vec<_> =
+            everyone.flat_map(|it| it["volumeMounts"].items()).map(|mount| mount["name"].clone()).collect();
+        volumes
+            .iter()
+            .filter(|volume| mounted.contains(&volume["name"]))
+            .for_each(|volume| pod["volumes"].push_unique(&["name"], volume.clone()));
+        // Spark takes the first container for its own.
+        if container != json!({}) || !pod["containers"].items().is_empty() {
+            container["name"].or_set(name);
+            pod["containers"] = Value::from_iter([container].into_iter().chain(pod["containers"].items().to_vec()));
+        }
+        pod.drop_nulls();
+        put(&mut template, &["spec"], pod);
+        template.drop_nulls();
+        template
+    }
+
+    fn without_equivalent(&mut self) {
+        let advice = [
+            ("monitoring", "use Spark's own PrometheusServlet, or add the JMX exporter to extraJavaOptions"),
+            ("sparkUIOptions", "describe the Service and Ingress in driverServiceIngressList"),
+            ("driverIngressOptions", "describe the Service and Ingress in driverServiceIngressList"),
+            ("sparkConfigMap", "put its properties in sparkConf, and mount other files with a pod template"),
+            ("driverPodDisruptionBudget", "create a PodDisruptionBudget that selects spark-role=driver"),
+            ("driver.memoryLimit", "Spark sets the limit to the request"),
+            ("executor.memoryLimit", "Spark sets the limit to the request"),
+        ];
+        advice.into_iter().for_each(|(field, advice)| self.source.lose(&self.at(field), advice));
+    }
+}

@@ -1,0 +1,129 @@
+//! `firesteel convert`: other operators' manifests, as ours.
+//!
+//! A converter takes each field that it understands out of the source. Whatever is left is
+//! reported, so a field that nobody thought of is never dropped in silence.
+
+mod kubeflow;
+mod radanalytics;
+mod source;
+
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use super::input::{Files, Input};
+use super::output::{self, Format};
+use super::render::{Renderer, locate};
+use super::{DEFAULT_SPARK_VERSION, FOUND_FAULT};
+use crate::config::Settings;
+use crate::invalid::Invalid;
+use crate::json::Edit;
+use crate::runtime::Resource;
+use source::Source;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    files: Files,
+    #[arg(short, long, value_enum, default_value = "yaml")]
+    output: Format,
+    /// For manifests that name no version, and whose image's tag gives none.
+    #[arg(long, default_value = DEFAULT_SPARK_VERSION)]
+    spark_version: String,
+    /// Fail if any field is not carried over.
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let (Input { documents, mut complaints }, settings) = (self.files.read()?, Settings::default());
+        let (renderer, mut converted, mut lost_any) = (Renderer::new(&settings, "default", &[]), Vec::new(), false);
+        for document in &documents {
+            match convert(&document.value, &self.spark_version) {
+                Ok(None) => converted.push(document.value.clone()),
+                Ok(Some((manifest, losses))) => {
+                    losses.iter().for_each(|loss| eprintln!("warning: {}", locate(document, loss)));
+                    lost_any |= !losses.is_empty();
+                    let faults = renderer.render(&manifest).into_iter().flat_map(|(_, findings)| findings.errors);
+                    complaints
+                        .extend(faults.map(|fault| {
+                            format!("{}: {}: once converted, {fault}", document.file(), document.title())
+                        }));
+                    converted.push(manifest);
+                }
+                Err(invalid) => complaints.push(locate(document, &invalid)),
+            }
+        }
+        match self.output {
+            Format::Yaml => output::print(&output::yaml_documents(&converted)?)?,
+            Format::Json => Format::Json.print(&json!({"apiVersion": "v1", "kind": "List", "items": converted}))?,
+        }
+        complaints.iter().for_each(|complaint| eprintln!("error: {complaint}"));
+        Ok(if complaints.is_empty() && !(self.strict && lost_any) { ExitCode::SUCCESS } else { FOUND_FAULT })
+    }
+}
+
+type Converter = fn(&mut Source, &str) -> (Resource, Value);
+
+/// The manifest and what it lacks, or `None` for an object that is no other operator's.
+fn convert(original: &Value, spark_version: &str) -> Result<Option<(Value, Vec<Invalid>)>, Invalid> {
+    const KIND_LABEL: &str = "radanalytics.io/kind";
+    let group = original["apiVersion"].text().split('/').next().unwrap_or_default();
+    let in_config_map = original["metadata"]["labels"][KIND_LABEL].as_str().filter(|_| original["kind"] == "ConfigMap");
+    let converter: Converter =
+        match (in_config_map.map_or(group, |_| "radanalytics.io"), in_config_map.unwrap_or(original["kind"].text())) {
+            ("sparkoperator.k8s.io", "SparkApplication") => kubeflow::application,
+            ("sparkoperator.k8s.io", "ScheduledSparkApplication") => kubeflow::schedule,
+            ("radanalytics.io", "SparkApplication") => radanalytics::application,
+            ("radanalytics.io", "SparkCluster") => radanalytics::cluster,
+            ("radanalytics.io", "SparkHistoryServer") => radanalytics::history_server,
+            ("sparkoperator.k8s.io", "SparkConnect") => {
+                let cure =
+                    "run a SparkApplication whose mainClass is org.apache.spark.sql.connect.service.SparkConnectServer";
+                return Err(Invalid::new("kind", format!("SparkConnect has no equivalent kind; {cure}")));
+            }
+            ("sparkoperator.k8s.io" | "radanalytics.io", kind) => {
+                return Err(Invalid::new("kind", format!("{kind} has no equivalent")));
+            }
+            _ => return Ok(None),
+        };
+
+    let mut source = Source::new(original.clone());
+    if in_config_map.is_some() {
+        let config = crate::manifests::documents::<Value>(&source.text("data.config").unwrap_or_default());
+        source.take_spec_from("data.config", config.map_err(|problem| Invalid::new("data.config", problem))?)?;
+    }
+    let (resource, mut manifest) = converter(&mut source, spark_version);
+    manifest.merge([("apiVersion", resource.api_version), ("kind", resource.kind)]);
+    for field in ["name", "generateName", "namespace"] {
+        manifest["metadata"][field] = json!(source.text(&format!("metadata.{field}")));
+    }
+    for field in ["labels", "annotations"] {
+        let entries = source.map(&format!("metadata.{field}")).into_iter();
+        manifest["metadata"][field]
+            .merge(entries.filter(|(key, _)| key != KIND_LABEL && !key.ends_with("/last-applied-configuration")));
+    }
+    for set_by_server in [
+        "apiVersion",
+        "kind",
+        "status",
+        "metadata.uid",
+        "metadata.resourceVersion",
+        "metadata.generation",
+        "metadata.creationTimestamp",
+        "metadata.managedFields",
+    ] {
+        source.take(set_by_server);
+    }
+    manifest.drop_nulls();
+    Ok(Some((manifest, source.losses())))
+}
+
+/// Sets `target` unless `value` is nothing, so that no empty parent is written.
+fn put(target: &mut Value, path: &[&str], value: impl Into<Value>) {
+    let value = value.into();
+    if !value.is_null() && value != json!([]) && value != json!({}) {
+        *path.iter().fold(target, |parent, key| &mut parent[key]) = value;
+    }
+}

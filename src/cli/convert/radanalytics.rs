@@ -1,0 +1,220 @@
+//! From `radanalytics.io/v1`. Its defaults differ from ours, so they are written out.
+
+use serde_json::{Map, Value, json};
+
+use super::put;
+use super::source::Source;
+use crate::api::{APPLICATIONS, CLUSTERS, HISTORY_SERVERS, keys};
+use crate::cli::version_of_image;
+use crate::json::Edit;
+use crate::runtime::Resource;
+use crate::spark::Conf;
+
+const EVENTS_PATH: &str = "/history/spark-events";
+const DEFAULT_IMAGE: &str = "apache/spark:{{SPARK_VERSION}}";
+
+/// The image and the version of Spark in it.
+fn image(source: &mut Source, field: &str, spark_version: &str) -> (String, Value) {
+    let image = source.text(field);
+    let version = image.as_deref().and_then(version_of_image).unwrap_or(spark_version).to_owned();
+    if version.starts_with("2.") {
+        source
+            .note(field, "has Spark 2 by its tag, and Firesteel needs 3.5 or later; change the image and sparkVersion");
+    }
+    (image.unwrap_or_else(|| DEFAULT_IMAGE.into()), json!({"sparkVersion": version}))
+}
+
+fn spark_configuration(source: &mut Source) -> Conf {
+    Conf(source.pairs("spec.sparkConfiguration", "name", "value").into_iter().collect())
+}
+
+pub fn application(source: &mut Source, spark_version: &str) -> (Resource, Value) {
+    let ((image, versions), mut conf) = (image(source, "spec.image", spark_version), Conf::default());
+    conf.set("spark.kubernetes.container.image", image);
+    conf.0.extend(
+        source
+            .text("spec.imagePullPolicy")
+            .map(|policy| ("spark.kubernetes.container.image.pullPolicy".into(), policy)),
+    );
+    conf.set(
+        "spark.kubernetes.authenticate.driver.serviceAccountName",
+        source.text("spec.driver.serviceAccount").unwrap_or_else(|| "spark".into()),
+    );
+    conf.set("spark.executor.instances", source.text("spec.executor.instances").unwrap_or_else(|| "1".into()));
+    let (labels, environment) = (source.map("spec.labels"), source.pairs("spec.env", "name", "value"));
+    for (role, default_cores, env_prefix) in
+        [("driver", "0.5", "spark.kubernetes.driverEnv."), ("executor", "1", "spark.executorEnv.")]
+    {
+        let mut field = |name: &str| source.text(&format!("spec.{role}.{name}"));
+        // Spark counts whole cores, so a fraction can only be the pod's request.
+        let cores = field("cores").unwrap_or_else(|| default_cores.into());
+        conf.set(
+            if cores.parse::<u32>().is_ok() {
+                format!("spark.{role}.cores")
+            } else {
+                format!("spark.kubernetes.{role}.request.cores")
+            },
+            &cores,
+        );
+        conf.set(format!("spark.{role}.memory"), field("memory").unwrap_or_else(|| "512m".into()));
+        conf.0.extend(field("memoryOverhead").map(|size| (format!("spark.{role}.memoryOverhead"), size)));
+        conf.0.extend(field("image").map(|image| (format!("spark.kubernetes.{role}.container.image"), image)));
+        if let Some(limit) = field("coreLimit") {
+            // A request above its limit is refused.
+            let exceeds = crate::spark::memory::quantity(&cores) > crate::spark::memory::quantity(&limit);
+            conf.0.extend(exceeds.then(|| (format!("spark.kubernetes.{role}.request.cores"), limit.clone())));
+            conf.set(format!("spark.kubernetes.{role}.limit.cores"), limit);
+        }
+        for (key, value) in labels.clone().into_iter().chain(source.map(&format!("spec.{role}.labels"))) {
+            conf.set(format!("spark.kubernetes.{role}.label.{key}"), value.text());
+        }
+        environment.iter().for_each(|(name, value)| conf.set(format!("{env_prefix}{name}"), value));
+    }
+    for (field, key) in [("jars", "spark.jars"), ("files", "spark.files"), ("pyFiles", "spark.submit.pyFiles")] {
+        conf.append(key, source.texts(&format!("spec.deps.{field}")).iter().map(String::as_str));
+    }
+
+    source.choice("spec.mode", &["cluster"]);
+    let main_field = match source.choice("spec.type", &["Java", "Scala", "Python", "R"]) {
+        Some("Python") => "pyFiles",
+        Some("R") => "sparkRFiles",
+        _ => "jars",
+    };
+    let spec = json!({"runtimeVersions": versions, "sparkConf": conf.0, "mainClass": source.text("spec.mainClass"), main_field: source.text("spec.mainApplicationFile")});
+    let mut manifest = json!({"spec": spec});
+    if let Some(arguments) = source.text("spec.arguments") {
+        if arguments.contains(['"', '\'', '\\', '$']) {
+            source.note("spec.arguments", "was read by a shell, and is now only split at spaces; check driverArgs");
+        }
+        put(&mut manifest, &["spec", "driverArgs"], Vec::from_iter(arguments.split_whitespace()));
+    }
+    // It ran the job again after sleeping so long.
+    if let Some(seconds) = source.number("spec.sleep") {
+        let restarts = json!({"restartPolicy": "Always", "maxRestartAttempts": i32::MAX, "restartBackoffMillis": seconds.saturating_mul(1000)});
+        put(&mut manifest, &["spec", "applicationTolerations", "restartConfig"], restarts);
+    }
+    put(&mut manifest, &["metadata", "annotations", keys::USE_HISTORY_SERVER], source.text("spec.historyServer"));
+    source.lose("spec.sparkConfigMap", "put its properties in sparkConf");
+    (APPLICATIONS, manifest)
+}
+
+pub fn cluster(source: &mut Source, spark_version: &str) -> (Resource, Value) {
+    let ((image, versions), mut conf) = (image(source, "spec.customImage", spark_version), spark_configuration(source));
+    conf.set("spark.kubernetes.container.image", image);
+    let workers = source.number("spec.worker.instances").unwrap_or(1);
+    if source.number("spec.master.instances").is_some_and(|masters| masters != 1) {
+        source.note("spec.master.instances", "is not carried over; a cluster has one master");
+    }
+    let counts = json!({"initWorkers": workers, "minWorkers": workers, "maxWorkers": workers});
+    let mut spec =
+        json!({"runtimeVersions": versions, "sparkConf": conf.0, "clusterTolerations": {"instanceConfig": counts}});
+
+    let environment: Vec<_> = source
+        .pairs("spec.env", "name", "value")
+        .into_iter()
+        .map(|(name, value)| json!({"name": name, "value": value}))
+        .collect();
+    let (common_labels, tolerations) = (source.map("spec.labels"), source.list("spec.nodeTolerations"));
+    for role in ["master", "worker"] {
+        let (at, mut container) = (|field: &str| format!("spec.{role}.{field}"), json!({}));
+        for resource in ["cpu", "memory"] {
+            let both = source.text(&at(resource));
+            put(
+                &mut container,
+                &["resources", "requests", resource],
+                source.text(&at(&format!("{resource}Request"))).or(both.clone()),
+            );
+            put(
+                &mut container,
+                &["resources", "limits", resource],
+                source.text(&at(&format!("{resource}Limit"))).or(both),
+            );
+        }
+        put(&mut container, &["env"], environment.clone());
+        put(&mut container, &["command"], source.texts(&at("command")));
+        put(&mut container, &["args"], source.texts(&at("commandArgs")));
+        let labels: Map<_, _> = common_labels.clone().into_iter().chain(source.map(&at("labels"))).collect();
+
+        let role_spec = format!("{role}Spec");
+        let template =
+            |below: [&'static str; 2]| [role_spec.as_str(), "statefulSetSpec", "template", below[0], below[1]];
+        if container != json!({}) {
+            container["name"] = role.into();
+            put(&mut spec, &template(["spec", "containers"]), vec![container]);
+        }
+        put(&mut spec, &template(["spec", "tolerations"]), tolerations.clone());
+        put(&mut spec, &template(["metadata", "labels"]), labels.clone());
+        ["statefulSetMetadata", "serviceMetadata"]
+            .iter()
+            .for_each(|metadata| put(&mut spec, &[&role_spec, metadata, "labels"], labels.clone()));
+    }
+
+    // The master's Service always has the UI's port.
+    source.flag("spec.sparkWebUI");
+    if source.flag("spec.metrics") == Some(true) {
+        source.note("spec.metrics", "is not carried over; configure Spark's PrometheusServlet in sparkConf");
+    }
+    let advice = [
+        ("downloadData", "add an init container to the pod templates"),
+        ("customInitContainerImage", "add an init container to the pod templates"),
+        ("mavenDependencies", "set spark.jars.packages on each application"),
+        ("mavenRepositories", "set spark.jars.repositories on each application"),
+        ("sparkConfigurationMap", "put its properties in sparkConf"),
+        (
+            "historyServer",
+            "drivers write the event logs, so give each application the annotation firesteel.dev/history-server",
+        ),
+    ];
+    advice.into_iter().for_each(|(field, advice)| source.lose(&format!("spec.{field}"), advice));
+    (CLUSTERS, json!({"spec": spec}))
+}
+
+pub fn history_server(source: &mut Source, spark_version: &str) -> (Resource, Value) {
+    let ((image, versions), mut conf) = (image(source, "spec.customImage", spark_version), spark_configuration(source));
+    let options = [
+        ("provider", "provider"),
+        ("updateInterval", "fs.update.interval"),
+        ("internalPort", "ui.port"),
+        ("retainedApplications", "retainedApplications"),
+        ("maxApplications", "ui.maxApplications"),
+        ("kerberos.enabled", "kerberos.enabled"),
+        ("kerberos.principal", "kerberos.principal"),
+        ("kerberos.keytab", "kerberos.keytab"),
+        ("cleaner.enabled", "fs.cleaner.enabled"),
+        ("inProgressOptimization", "fs.inProgressOptimization.enabled"),
+        ("numReplayThreads", "fs.numReplayThreads"),
+        ("persistentPath", "store.path"),
+    ];
+    // These are bare numbers in Spark's default units of days, MiB and GiB.
+    let with_units = [
+        ("cleaner.interval", "fs.cleaner.interval", "d"),
+        ("cleaner.maxAge", "fs.cleaner.maxAge", "d"),
+        ("endEventReparseChunkSize", "fs.endEventReparseChunkSize", "m"),
+        ("maxDiskUsage", "store.maxDiskUsage", "g"),
+    ];
+    for (field, key, unit) in options.map(|(field, key)| (field, key, "")).into_iter().chain(with_units) {
+        if let Some(value) = source.text(&format!("spec.{field}")) {
+            let unit = if value.parse::<u64>().is_ok() { unit } else { "" };
+            conf.set(format!("spark.history.{key}"), value + unit);
+        }
+    }
+
+    let logs = if source.choice("spec.type", &["sharedVolume", "remoteStorage"]) == Some("remoteStorage") {
+        json!({"uri": source.text("spec.logDirectory").or_else(|| source.text("spec.remoteURI"))})
+    } else {
+        let path = source.text("spec.sharedVolume.mountPath").unwrap_or_else(|| EVENTS_PATH.into());
+        if source.text("spec.logDirectory").is_some_and(|directory| !directory.trim_end_matches('/').ends_with(&path)) {
+            source.note("spec.logDirectory", "is not carried over; the logs are read from the root of the volume");
+        }
+        source.lose("spec.sharedVolume.matchLabels", "create the claim yourself, with that selector");
+        let claim = format!("{}-claim", source.peek("metadata.name"));
+        json!({"volume": {"claimName": claim, "mountPath": path, "size": source.text("spec.sharedVolume.size").unwrap_or_else(|| "0.3Gi".into())}})
+    };
+    let ingress = source
+        .flag("spec.expose")
+        .filter(|is_exposed| *is_exposed)
+        .map(|_| json!({"host": source.text("spec.host").filter(|host| !host.is_empty())}));
+    let mut spec = json!({"runtimeVersions": versions, "image": image, "logs": logs, "ingress": ingress});
+    put(&mut spec, &["sparkConf"], json!(conf.0));
+    (HISTORY_SERVERS, json!({"spec": spec}))
+}

@@ -1,0 +1,145 @@
+//! A manifest that is being taken apart. A path is its keys and list indexes, joined by dots.
+
+use serde_json::{Map, Value};
+
+use crate::invalid::Invalid;
+use crate::json::Edit;
+
+pub struct Source {
+    rest: Value,
+    /// What `spec` is called in the original.
+    spec_name: &'static str,
+    losses: Vec<Invalid>,
+}
+
+fn pointer(path: &str) -> String {
+    format!("/{}", path.replace('.', "/"))
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    value.as_str().map(String::from).or_else(|| (value.is_number() || value.is_boolean()).then(|| value.to_string()))
+}
+
+impl Source {
+    pub fn new(manifest: Value) -> Self {
+        Self { rest: manifest, spec_name: "spec", losses: Vec::new() }
+    }
+
+    pub fn take_spec_from(&mut self, name: &'static str, mut documents: Vec<Value>) -> Result<(), Invalid> {
+        if documents.len() > 1 {
+            return Err(Invalid::new(name, "must hold one YAML document"));
+        }
+        (self.spec_name, self.rest["spec"]) = (name, documents.pop().unwrap_or_default());
+        self.rest.drop_nulls();
+        Ok(())
+    }
+
+    /// Takes a field if `read` accepts it. One of another type stays, and is reported.
+    fn take_as<T>(&mut self, path: &str, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+        let field = self.rest.pointer_mut(&pointer(path))?;
+        read(field).inspect(|_| *field = Value::Null)
+    }
+
+    /// A text that stays to be taken later.
+    pub fn peek(&self, path: &str) -> &str {
+        self.rest.pointer(&pointer(path)).map_or("", Edit::text)
+    }
+
+    pub fn take(&mut self, path: &str) -> Value {
+        self.take_as(path, |value| Some(value.clone())).unwrap_or_default()
+    }
+
+    pub fn text(&mut self, path: &str) -> Option<String> {
+        self.take_as(path, scalar)
+    }
+
+    pub fn number(&mut self, path: &str) -> Option<i64> {
+        self.take_as(path, |value| scalar(value)?.parse().ok())
+    }
+
+    pub fn flag(&mut self, path: &str) -> Option<bool> {
+        self.take_as(path, |value| scalar(value)?.parse().ok())
+    }
+
+    /// One of `choices`. Any other value stays.
+    pub fn choice(&mut self, path: &str, choices: &[&'static str]) -> Option<&'static str> {
+        self.take_as(path, |value| choices.iter().find(|choice| value.text().eq_ignore_ascii_case(choice)).copied())
+    }
+
+    pub fn texts(&mut self, path: &str) -> Vec<String> {
+        self.take_as(path, |value| value.as_array()?.iter().map(scalar).collect()).unwrap_or_default()
+    }
+
+    pub fn list(&mut self, path: &str) -> Vec<Value> {
+        self.take_as(path, |value| value.as_array().cloned()).unwrap_or_default()
+    }
+
+    /// A map of texts.
+    pub fn map(&mut self, path: &str) -> Map<String, Value> {
+        let texts = |value: &Value| {
+            value.as_object()?.iter().map(|(key, value)| Some((key.clone(), scalar(value)?.into()))).collect()
+        };
+        self.take_as(path, texts).unwrap_or_default()
+    }
+
+    /// An object that has the shape of `T`.
+    pub fn shaped<T: serde::de::DeserializeOwned>(&mut self, path: &str) -> Option<Value> {
+        self.take_as(path, |value| T::deserialize(value).ok().map(|_| value.clone()))
+    }
+
+    /// The paths of a list's items, whose fields can then be taken one by one.
+    pub fn each(&self, path: &str) -> Vec<String> {
+        let count = self.rest.pointer(&pointer(path)).map_or(0, |list| list.items().len());
+        (0..count).map(|index| format!("{path}.{index}")).collect()
+    }
+
+    /// Two fields from each item of a list, such as a name and a value.
+    pub fn pairs(&mut self, path: &str, first: &str, second: &str) -> Vec<(String, String)> {
+        let is_whole = |source: &Self, item: &String| {
+            [first, second]
+                .iter()
+                .all(|key| source.rest.pointer(&pointer(&format!("{item}.{key}"))).and_then(scalar).is_some())
+        };
+        let whole: Vec<_> = self.each(path).into_iter().filter(|item| is_whole(self, item)).collect();
+        whole
+            .iter()
+            .filter_map(|item| self.text(&format!("{item}.{first}")).zip(self.text(&format!("{item}.{second}"))))
+            .collect()
+    }
+
+    /// Reports a field, if it is set, with what to do instead.
+    pub fn lose(&mut self, path: &str, advice: &str) {
+        if !self.take(path).is_null() {
+            self.note(path, &format!("is not carried over; {advice}"));
+        }
+    }
+
+    pub fn note(&mut self, path: &str, problem: &str) {
+        let indexed: String = path
+            .split('.')
+            .map(|key| if key.parse::<usize>().is_ok() { format!("[{key}]") } else { format!(".{key}") })
+            .collect();
+        let field =
+            indexed.strip_prefix(".spec").map_or(indexed[1..].to_owned(), |rest| format!("{}{rest}", self.spec_name));
+        self.losses.push(Invalid::new(field, problem));
+    }
+
+    /// What was reported, and every field that was never taken.
+    pub fn losses(mut self) -> Vec<Invalid> {
+        let rest = self.rest.take();
+        self.note_leftovers("", &rest);
+        self.losses
+    }
+
+    fn note_leftovers(&mut self, path: &str, value: &Value) {
+        let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+        match value {
+            Value::Null => {}
+            Value::Object(fields) => fields.iter().for_each(|(key, field)| self.note_leftovers(&below(key), field)),
+            Value::Array(items) => {
+                items.iter().enumerate().for_each(|(index, item)| self.note_leftovers(&below(&index.to_string()), item))
+            }
+            _ => self.note(path, "is not carried over: it has no equivalent, is misspelt, or has the wrong type"),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! `firesteel rollout`: moves objects between installs by relabelling them.
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+
+use anyhow::{bail, ensure};
+use futures::{StreamExt, stream};
+use serde::Serialize;
+use serde_json::json;
+
+use super::connection::{Connection, kind_and_name};
+use super::fleet::{self, Fleet};
+use super::output::{self, Format};
+use super::{FOUND_FAULT, key_and_value};
+use crate::api::keys;
+use crate::json::digest;
+use crate::runtime::selector::{is_label_key, is_label_value};
+use crate::runtime::{Object, Query, Resource};
+
+/// For each label that a rollout changed, the value that it had, as JSON.
+const MOVED_FROM: &str = "firesteel.dev/moved-from";
+const AT_ONCE: usize = 16;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subset").required(true).multiple(true).args(["names", "percent", "undo"]))]
+pub struct Args {
+    /// The label to give, such as track=canary.
+    #[arg(value_name = "KEY=VALUE", value_parser = key_and_value)]
+    label: (String, String),
+    /// Move these objects.
+    #[arg(value_name = "[KIND/]NAME")]
+    names: Vec<String>,
+    /// Move this share of the objects. The same objects are picked every time, a larger share
+    /// includes a smaller one, and a smaller one moves the rest back.
+    #[arg(long, value_parser = clap::value_parser!(u8).range(0..=100), conflicts_with_all = ["names", "undo"])]
+    percent: Option<u8>,
+    /// Give back the value that each object had before.
+    #[arg(long)]
+    undo: bool,
+    /// Consider only the objects that match.
+    #[arg(short = 'l', long, default_value = "")]
+    selector: String,
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// Print the moves, and make none.
+    #[arg(long)]
+    dry_run: bool,
+    #[arg(short, long, value_enum)]
+    output: Option<Format>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+type Origins = BTreeMap<String, Option<String>>;
+
+#[derive(Serialize)]
+struct Move<'a> {
+    #[serde(skip)]
+    target: &'a (Resource, Object),
+    #[serde(skip)]
+    origins: Origins,
+    object: String,
+    from: Option<String>,
+    to: Option<String>,
+    /// Those that will select it.
+    installs: Vec<&'a str>,
+}
+
+impl Args {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let (key, value) = &self.label;
+        ensure!(is_label_key(key) && is_label_value(value), "{key}={value} is not a valid label");
+        let (client, namespace) = self.connection.open().await?;
+        // A schedule takes its runs along.
+        let labels = format!("{}{}!{}", self.selector, if self.selector.is_empty() { "" } else { "," }, keys::SCHEDULE);
+        let query =
+            Query { namespace: (!self.all_namespaces).then(|| namespace.clone()), labels, fields: String::new() };
+        let (objects, fleet) = tokio::try_join!(fleet::objects(&client, &query), Fleet::read(&client, &namespace))?;
+        let moves: Vec<_> = self.named(&objects)?.into_iter().filter_map(|target| self.plan(target, &fleet)).collect();
+
+        let stranded: Vec<_> = moves.iter().filter(|it| it.installs.is_empty()).collect();
+        if let Some(first) = stranded.first() {
+            eprintln!(
+                "error: nothing was moved, because no live install would select {} of the objects, such as {}",
+                stranded.len(),
+                first.object
+            );
+            eprintln!("`firesteel shards` shows the installs and their selectors.");
+            return Ok(FOUND_FAULT);
+        }
+        let patch = async |it: &Move| {
+            let (resource, object) = it.target;
+            let origins = (!it.origins.is_empty()).then(|| json!(it.origins).to_string());
+            let patch = json!({"metadata": {"uid": object.uid(), "labels": {key: it.to}, "annotations": {MOVED_FROM: origins}}});
+            let failure =
+                client.patch(resource, &object.key(), "", &patch).await.err().filter(|error| !error.is_not_found());
+            failure.map(|error| format!("{} was not moved: {}", it.object, error.detail()))
+        };
+        let to_make = if self.dry_run { &[] } else { &moves[..] };
+        let failures: Vec<_> = stream::iter(to_make)
+            .map(patch)
+            .buffer_unordered(AT_ONCE)
+            .filter_map(async |failure| failure)
+            .collect()
+            .await;
+        self.print(&moves, moves.len() - failures.len(), objects.len())?;
+        failures.iter().for_each(|failure| eprintln!("error: {failure}"));
+        Ok(if failures.is_empty() { ExitCode::SUCCESS } else { FOUND_FAULT })
+    }
+
+    fn named<'a>(&self, objects: &'a [(Resource, Object)]) -> anyhow::Result<Vec<&'a (Resource, Object)>> {
+        let mut named = Vec::from_iter(objects.iter().filter(|_| self.names.is_empty()));
+        for target in &self.names {
+            let (kind, name) = kind_and_name(target)?;
+            match Vec::from_iter(
+                objects
+                    .iter()
+                    .filter(|(resource, object)| object.name() == name && kind.is_none_or(|kind| kind == *resource)),
+            )[..]
+            {
+                [only] => named.push(only),
+                [] => bail!("there is no {target} to move; a schedule's run moves with its schedule"),
+                _ => bail!("{target} names several objects; give its kind and its namespace"),
+            }
+        }
+        Ok(named)
+    }
+
+    fn plan<'a>(&self, target: &'a (Resource, Object), fleet: &'a Fleet) -> Option<Move<'a>> {
+        let ((resource, object), (key, value)) = (target, &self.label);
+        let mut origins: Origins =
+            object.annotation(MOVED_FROM).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let from = object.label(key).map(String::from);
+        // Not the slot, or a share would fall on a few shards alone.
+        let rank = u32::from_str_radix(&digest(&format!("{key}/{}", object.key()), 8), 16).unwrap_or(0) % 100;
+        let is_picked = !self.undo && self.percent.is_none_or(|percent| rank < percent.into());
+        let to = match (is_picked, from.as_ref() == Some(value)) {
+            (true, false) => {
+                origins.insert(key.clone(), from.clone());
+                Some(value.clone())
+            }
+            (false, true) => origins.remove(key)?,
+            _ => return None,
+        };
+        let mut labels = object.metadata.labels.clone();
+        labels.remove(key);
+        labels.extend(to.clone().map(|value| (key.clone(), value)));
+        let installs = fleet.installs_serving(&object.metadata.namespace, &labels).into_iter().collect();
+        Some(Move { target, origins, object: format!("{} {}", resource.kind, object.key()), from, to, installs })
+    }
+
+    fn print(&self, moves: &[Move], moved: usize, considered: usize) -> anyhow::Result<()> {
+        if let Some(format) = self.output {
+            return format.print(&json!({"dryRun": self.dry_run, "considered": considered, "moves": moves}));
+        }
+        let or_none = |value: &Option<String>| value.clone().unwrap_or_else(|| "(none)".into());
+        let rows =
+            moves.iter().map(|it| [it.object.clone(), or_none(&it.from), or_none(&it.to), it.installs.join(", ")]);
+        let table =
+            if moves.is_empty() { String::new() } else { output::table(["OBJECT", "FROM", "TO", "INSTALL"], rows) };
+        output::print(&format!(
+            "{table}{} {moved} of {considered} objects\n",
+            if self.dry_run { "Would move" } else { "Moved" }
+        ))
+    }
+}

@@ -1,0 +1,168 @@
+//! `firesteel shards`: installs, replicas and shard leaders, and what has no single owner.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::io::IsTerminal;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::FOUND_FAULT;
+use super::connection::Connection;
+use super::fleet::{self, Fleet, RingView};
+use super::output::{self, Format, Paint};
+use crate::runtime::{Client, Query};
+
+/// How many objects of each fault the table names. `-o` gives them all.
+const NAMED: usize = 10;
+/// With `--watch`, Leases are read every second, and objects at every tenth look.
+const OBJECTS_EVERY: u32 = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check the objects of every namespace.
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// Check only the objects that match.
+    #[arg(short = 'l', long, default_value = "")]
+    selector: String,
+    /// Print again whenever something changes.
+    #[arg(short, long)]
+    watch: bool,
+    #[arg(short, long, value_enum)]
+    output: Option<Format>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report<'a> {
+    installs: &'a [RingView],
+    unselected: Vec<String>,
+    /// Each object, with the installs that select it.
+    selected_by_several: BTreeMap<String, Vec<&'a str>>,
+}
+
+impl Args {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let (client, namespace) = self.connection.open().await?;
+        let query = Query {
+            namespace: (!self.all_namespaces).then(|| namespace.clone()),
+            labels: self.selector.clone(),
+            fields: String::new(),
+        };
+        let (mut objects, mut shown) = (Vec::new(), String::new());
+        for look in 0.. {
+            let fleet = Fleet::read(&client, &namespace).await?;
+            if look % OBJECTS_EVERY == 0 {
+                objects = doubtful_objects(&client, &fleet, &query).await?;
+            }
+            let mut report =
+                Report { installs: &fleet.rings, unselected: Vec::new(), selected_by_several: BTreeMap::new() };
+            for (resource, object) in &objects {
+                let title = || format!("{} {}", resource.kind, object.key());
+                match Vec::from_iter(fleet.installs_serving(&object.metadata.namespace, &object.metadata.labels)) {
+                    installs if installs.is_empty() => report.unselected.push(title()),
+                    installs if installs.len() > 1 => drop(report.selected_by_several.insert(title(), installs)),
+                    _ => {}
+                }
+            }
+            let text = self.output.map_or_else(
+                || report.table(fleet.is_partial),
+                |format| format.text(&serde_json::to_value(&report)?),
+            )?;
+            if text != shown {
+                let clear = if self.watch && self.output.is_none() && std::io::stdout().is_terminal() {
+                    "\x1b[H\x1b[2J"
+                } else if look > 0 {
+                    "\n"
+                } else {
+                    ""
+                };
+                output::print(&format!("{clear}{text}"))?;
+                shown = text;
+            }
+            if !self.watch {
+                return Ok(if report.is_sound() { ExitCode::SUCCESS } else { FOUND_FAULT });
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The objects that may not have exactly one install: none, if one alone selects everything in view.
+async fn doubtful_objects(
+    client: &Client,
+    fleet: &Fleet,
+    query: &Query,
+) -> anyhow::Result<Vec<(crate::runtime::Resource, crate::runtime::Object)>> {
+    let takes_all = |ring: &RingView| {
+        ring.selector.is_empty()
+            && fleet.serving(query.namespace.as_deref().unwrap_or_default(), &BTreeMap::new()).len() == 1
+    };
+    Ok(if matches!(&fleet.rings[..], [only] if takes_all(only)) {
+        Vec::new()
+    } else {
+        fleet::objects(client, query).await?
+    })
+}
+
+impl Report<'_> {
+    fn is_sound(&self) -> bool {
+        let all_led = !self.installs.is_empty() && self.installs.iter().all(|ring| ring.leaderless.is_empty());
+        all_led && self.unselected.is_empty() && self.selected_by_several.is_empty()
+    }
+
+    fn table(&self, is_partial: bool) -> anyhow::Result<String> {
+        let (paint, mut text) = (Paint::stdout(), String::new());
+        let numbers = |shards: &[u8]| Vec::from_iter(shards.iter().map(u8::to_string)).join(",");
+        for ring in self.installs {
+            let or_all = |text: &str| if text.is_empty() { "(all)".to_owned() } else { text.into() };
+            writeln!(
+                text,
+                "{}  selector: {}  namespaces: {}  shards: {}",
+                paint.bold(&ring.install),
+                or_all(&ring.selector),
+                or_all(&ring.namespaces.join(",")),
+                ring.shard_count
+            )?;
+            let rows = ring.replicas.iter().map(|it| {
+                [
+                    it.name.clone(),
+                    it.version.clone(),
+                    it.standing.clone(),
+                    it.shards.len().to_string(),
+                    numbers(&it.shards),
+                ]
+            });
+            text += &output::table(["REPLICA", "VERSION", "STANDING", "LEADS", "SHARDS"], rows);
+            if !ring.leaderless.is_empty() {
+                writeln!(text, "  {} {}", paint.bad("No leader:"), numbers(&ring.leaderless))?;
+            }
+        }
+        if self.installs.is_empty() {
+            writeln!(text, "{}", paint.bad("No install is running."))?;
+        }
+        if is_partial {
+            writeln!(
+                text,
+                "You may not list Leases across the cluster, so only installs in this namespace are shown."
+            )?;
+        }
+        let several = self
+            .selected_by_several
+            .iter()
+            .map(|(title, installs)| format!("{title} ({})", installs.join(", ")))
+            .collect();
+        for (heading, titles) in [("no live install", &self.unselected), ("several installs", &several)] {
+            if !titles.is_empty() {
+                writeln!(text, "{}", paint.bad(&format!("Selected by {heading}: {}", titles.len())))?;
+                titles.iter().take(NAMED).try_for_each(|title| writeln!(text, "  {title}"))?;
+            }
+        }
+        Ok(text)
+    }
+}

@@ -1,0 +1,126 @@
+//! `spark-submit`'s own arguments, as a SparkApplication.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail, ensure};
+use serde_json::{Value, json};
+
+use crate::api::APPLICATIONS;
+use crate::cli::{DEFAULT_SPARK_VERSION, key_and_value, read_properties_file, version_of_image};
+use crate::json::Edit;
+use crate::spark::{Conf, names};
+
+const IMAGE: &str = "spark.kubernetes.container.image";
+
+/// Declares the options that each stand for one property.
+macro_rules! shorthands {
+    ($($option:ident => $key:literal,)*) => {
+        #[derive(clap::Args)]
+        struct Shorthands {
+            $(#[arg(long, help = $key, value_name = "VALUE", allow_hyphen_values = true, conflicts_with = "file")] $option: Option<String>,)*
+        }
+
+        impl Shorthands {
+            fn properties(&self) -> impl Iterator<Item = (String, String)> {
+                [$(($key, self.$option.clone())),*].into_iter().filter_map(|(key, value)| Some((key.into(), value?)))
+            }
+        }
+    };
+}
+
+shorthands! {
+    name => "spark.app.name",
+    master => "spark.master",
+    image => "spark.kubernetes.container.image",
+    service_account => "spark.kubernetes.authenticate.driver.serviceAccountName",
+    jars => "spark.jars",
+    py_files => "spark.submit.pyFiles",
+    files => "spark.files",
+    archives => "spark.archives",
+    packages => "spark.jars.packages",
+    exclude_packages => "spark.jars.excludes",
+    repositories => "spark.jars.repositories",
+    driver_cores => "spark.driver.cores",
+    driver_memory => "spark.driver.memory",
+    driver_java_options => "spark.driver.extraJavaOptions",
+    driver_class_path => "spark.driver.extraClassPath",
+    driver_library_path => "spark.driver.extraLibraryPath",
+    num_executors => "spark.executor.instances",
+    executor_cores => "spark.executor.cores",
+    executor_memory => "spark.executor.memory",
+    principal => "spark.kerberos.principal",
+    keytab => "spark.kerberos.keytab",
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "As for spark-submit")]
+#[group(id = "SparkSubmit", args = ["class", "conf", "properties_file", "proxy_user", "deploy_mode", "spark_version", "command"], multiple = true)]
+pub struct SparkSubmit {
+    /// The main class.
+    #[arg(long)]
+    class: Option<String>,
+    /// A Spark property.
+    #[arg(short, long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    conf: Vec<(String, String)>,
+    /// A file of Spark properties, which the other options win over.
+    #[arg(long, value_name = "FILE")]
+    properties_file: Option<PathBuf>,
+    #[arg(long, value_name = "NAME")]
+    proxy_user: Option<String>,
+    #[arg(long, value_parser = ["cluster"])]
+    deploy_mode: Option<String>,
+    /// The version of Spark in the image. By default its tag says.
+    #[arg(long, value_name = "VERSION")]
+    spark_version: Option<String>,
+    #[command(flatten)]
+    shorthands: Shorthands,
+    /// The jar, Python or R file, and then its own arguments.
+    #[arg(trailing_var_arg = true, value_name = "FILE [ARGUMENTS]")]
+    command: Vec<String>,
+}
+
+impl SparkSubmit {
+    pub fn manifest(&self) -> anyhow::Result<Value> {
+        let (main, arguments) =
+            self.command.split_first().context("give a manifest with -f, or a jar, Python or R file to run")?;
+        let mut conf = Conf(self.properties_file.as_deref().map(read_properties_file).transpose()?.unwrap_or_default());
+        conf.0.values_mut().for_each(|value| *value = value.trim().into());
+        conf.0.extend(self.conf.iter().cloned().chain(self.shorthands.properties()));
+        if let Some(master) = conf.0.remove("spark.master") {
+            ensure!(!master.starts_with("yarn"), "--master yarn has no meaning on Kubernetes");
+            match master.starts_with("k8s://") {
+                true => eprintln!("warning: --master is not used; the kubeconfig says which cluster runs the job"),
+                false => conf.set("spark.master", master),
+            }
+        }
+        if conf.0.remove("spark.submit.deployMode").is_some_and(|mode| mode != "cluster") {
+            bail!("spark.submit.deployMode must be cluster, because the driver runs in a pod");
+        }
+
+        let field = match main.rsplit('.').next() {
+            Some("py") => "pyFiles",
+            Some("R" | "r") => "sparkRFiles",
+            _ => "jars",
+        };
+        let stem = main.rsplit('/').next().and_then(|file| file.split('.').next());
+        let title =
+            conf.raw("spark.app.name").or(self.class.as_deref().and_then(|class| class.rsplit('.').next())).or(stem);
+        let prefix = Some(names::app_name_label(title.unwrap_or_default()))
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| "spark".into());
+        let version = self
+            .spark_version
+            .as_deref()
+            .or(conf.raw(IMAGE).and_then(version_of_image))
+            .unwrap_or(DEFAULT_SPARK_VERSION)
+            .to_owned();
+        let metadata =
+            json!({"generateName": format!("{prefix:.37}-"), "namespace": conf.0.remove("spark.kubernetes.namespace")});
+        let mut spec = json!({"runtimeVersions": {"sparkVersion": version}, "sparkConf": conf.0, "mainClass": self.class, "proxyUser": self.proxy_user});
+        spec.merge((main != "spark-internal").then_some((field, main.as_str())));
+        spec.merge((!arguments.is_empty()).then_some(("driverArgs", arguments)));
+        Ok(
+            json!({"apiVersion": APPLICATIONS.api_version, "kind": APPLICATIONS.kind, "metadata": metadata, "spec": spec}),
+        )
+    }
+}

@@ -1,0 +1,76 @@
+//! Copies one driver's log to standard output.
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use jiff::Timestamp;
+
+use crate::application::{Driver, Recorded};
+use crate::cli::output;
+use crate::runtime::{Client, Error, Key, Object, PODS, lines};
+
+/// Short, because the operator deletes a quick driver's pod, and its log with it, as soon as it ends.
+const POLL: Duration = Duration::from_millis(200);
+
+/// Returns when the driver has ended or is gone. It fails only if standard output does.
+pub async fn follow(client: &Client, namespace: &str, recorded: &Recorded) -> anyhow::Result<()> {
+    let (key, mut printed_until) = (Key::new(namespace, &recorded.name), None);
+    loop {
+        let driver = match client.get::<Object>(&PODS, &key).await {
+            Ok(Some(pod)) if pod.uid() == recorded.uid => Driver::read(pod),
+            Ok(_) => return Ok(()),
+            Err(error) if error.is_permanent() || error.is_unauthorised() => return give_up(&key, &error),
+            Err(_) => {
+                tokio::time::sleep(POLL * 5).await;
+                continue;
+            }
+        };
+        if driver.has_log() {
+            match copy(client, &key, &driver.notes.container, &mut printed_until).await? {
+                Err(error) if error.is_unauthorised() || (printed_until.is_none() && !driver.is_live()) => {
+                    return give_up(&key, &error);
+                }
+                _ => {}
+            }
+        }
+        if !driver.is_live() {
+            return Ok(());
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+fn give_up(pod: &Key, error: &Error) -> anyhow::Result<()> {
+    eprintln!("warning: cannot read the log of {pod}: {}", error.detail());
+    Ok(())
+}
+
+/// A stream can break, so each line's time says where to go on from.
+async fn copy(
+    client: &Client,
+    pod: &Key,
+    container: &str,
+    printed_until: &mut Option<Timestamp>,
+) -> anyhow::Result<Result<(), Error>> {
+    let since = printed_until.map(|time| format!("&sinceTime={time:.0}")).unwrap_or_default();
+    let mut lines =
+        match client.stream(&PODS, pod, &format!("log?follow=true&timestamps=true&container={container}{since}")).await
+        {
+            Ok(body) => lines(body),
+            Err(error) => return Ok(Err(error)),
+        };
+    let resumed_after = *printed_until;
+    while let Some(Ok(line)) = lines.next().await {
+        let line = String::from_utf8_lossy(&line);
+        let Some((time, text)) =
+            line.split_once(' ').and_then(|(time, text)| Some((time.parse::<Timestamp>().ok()?, text)))
+        else {
+            continue;
+        };
+        if Some(time) > resumed_after {
+            output::print(&format!("{text}\n"))?;
+            *printed_until = (*printed_until).max(Some(time));
+        }
+    }
+    Ok(Ok(()))
+}
