@@ -1,3 +1,7 @@
+/// With the C library's allocator, a fifth of the operator's CPU time goes to `malloc`.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     firesteel::cli::main()
 }

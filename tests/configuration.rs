@@ -73,3 +73,16 @@ async fn a_sentinel_is_written_at_intervals_and_never_runs() {
         world.when(APPLICATIONS, "sentinel", |sentinel| sentinel["metadata"]["generation"].as_i64() >= Some(3)).await;
     assert!(sentinel["status"].is_null() && world.list(PODS).await.is_empty());
 }
+
+#[tokio::test]
+async fn a_replica_that_starts_on_bad_dynamic_settings_serves_nothing_until_they_are_mended() {
+    let world = World::new().await;
+    let data = |images: &str| json!({format!("{PREFIX}.allow.images"): "only/this", format!("{PREFIX}.events.enabled"): images});
+    world.submit(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "o", "labels": {"o": ""}}, "data": data("perhaps")})).await;
+    world.submit(application("job")).await;
+    let install = world.install().set("dynamicConfig.enabled", true).set("dynamicConfig.selector", "o");
+    let replica = install.start(&world.plane.kubeconfig("operator").unwrap()).unwrap();
+    eventually("the fault is logged", async || replica.process.log().contains("events.enabled")).await;
+    world.edit(CONFIG_MAPS, "o", json!({"data": data("true")})).await;
+    assert_has(error(&world.finished("job").await), "allow.images");
+}

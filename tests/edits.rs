@@ -80,3 +80,13 @@ async fn settled_objects_of_every_kind_get_no_request_even_when_their_status_is_
     world.settle().await;
     assert!(successor.work_on("calm").is_empty(), "{:#?}", successor.work_on("calm"));
 }
+
+#[tokio::test]
+async fn an_edit_that_could_not_launch_does_not_stop_the_driver() {
+    let (world, _operator) = world().await;
+    let driver = world.running(annotated(manual("job"), "firesteel.dev/restart-on-edit", "true")).await;
+    world.edit_spec("job", json!({"sparkConf": {"spark.driver.memory": "lots"}})).await;
+    let pending = world.when(APPLICATIONS, "job", |it| condition(it, "EditPending")["reason"] == "InvalidSpec").await;
+    assert_eq!(state(&pending), "RunningHealthy");
+    assert!(world.get(PODS, driver.name()).await["metadata"]["deletionTimestamp"].is_null());
+}

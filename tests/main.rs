@@ -1,10 +1,17 @@
 //! Firesteel's behaviour, through its binary, on a real API server. One file for each behaviour.
 //!
-//! The tests share one control plane, and each has a namespace and replicas of its own.
+//! Most tests share one control plane, and each has a namespace and replicas of its own. Those that
+//! need more are ignored, and the Makefile runs them.
 
 mod support;
 
 mod access;
+mod apache;
+mod chart;
+mod cli_convert;
+mod cli_manifests;
+mod cli_operations;
+mod cli_submit;
 mod clusters;
 mod configuration;
 mod disruption;
@@ -12,10 +19,13 @@ mod edits;
 mod history_servers;
 mod installs;
 mod isolation;
+mod jaeger;
+mod kueue;
 mod lifecycle;
 mod load;
 mod once;
 mod quota;
+mod real_node;
 mod restarts;
 mod schedules;
 mod sharding;

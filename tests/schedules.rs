@@ -124,3 +124,20 @@ async fn a_bad_schedule_is_explained() {
         "spec.timeZone: must be a name from the tz database",
     );
 }
+
+#[tokio::test]
+async fn its_runs_follow_it_to_another_install() {
+    let world = World::new().await;
+    let team =
+        |name: &str| world.install().set("installName", name).set("reconciler.labelSelector", format!("team={name}"));
+    let (old, _new) = (world.start(&team("a")).await, world.start(&team("b")).await);
+    world
+        .submit(labelled(every_second(&manual(""), json!({"concurrencyPolicy": "Forbid"})), json!({"team": "a"})))
+        .await;
+    let run = last_run(&world, "").await;
+    let driver = world.driver(&run, 0).await;
+    drop(old);
+    world.edit(SCHEDULES, "s", json!({"metadata": {"labels": {"team": "b"}}})).await;
+    driver.exit(0).await;
+    assert_eq!(outcome(&world.finished(&run).await), Some("Succeeded"));
+}

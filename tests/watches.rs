@@ -61,3 +61,21 @@ async fn a_blind_replica_gives_up_its_shards_and_takes_them_back_once_it_sees() 
     eventually("both lead again", async || checker.is_balanced(&both, 4)).await;
     assert_eq!(checker.violations(), Vec::<String>::new());
 }
+
+#[tokio::test]
+async fn an_outcome_that_was_seen_survives_a_relist_before_it_is_recorded() {
+    let (world, operator) = world().await;
+    let driver = world.running(manual("job")).await;
+    operator.proxy.inject(|call| (call.name == "job" && call.is_write()).then_some(Fault::Refuse(500)));
+    let before = operator.work_on("job").len();
+    driver.exit(0).await;
+    eventually("the outcome is refused", async || operator.work_on("job").len() > before).await;
+    operator.proxy.pause_watches("pods");
+    driver.remove().await;
+    let lists = || operator.proxy.calls().iter().filter(|call| call.is("list", "pods")).count();
+    let before = lists();
+    operator.proxy.break_watches("pods", WatchFault::Expire);
+    eventually("it lists again", async || lists() > before).await;
+    operator.proxy.heal();
+    assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
+}

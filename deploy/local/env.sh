@@ -2,6 +2,7 @@
 # Settings shared by the scripts in this folder. Sourced, not run.
 HERE=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 REPO=$(cd "$HERE/../.." && pwd)
+TARGET=${CARGO_TARGET_DIR:-$REPO/target}
 
 : "${FIRESTEEL_CACHE:=${XDG_CACHE_HOME:-$HOME/.cache}/firesteel}"
 
@@ -49,4 +50,13 @@ real_node_obstacle() {
   elif [[ ! -d /sys/fs/cgroup/cpuset ]]; then echo "it needs cgroup v1"
   elif ! unshare --net --mount --pid --fork true 2>/dev/null; then echo "it needs to create namespaces"
   fi
+}
+
+# Starts the real node with the CRDs installed, and stops it when the script ends.
+start_node() {
+  [[ ! -e $STATE ]] || die "a local cluster is up; run 'deploy/local/cluster.sh down' first"
+  trap '"$HERE/cluster.sh" down' EXIT
+  "$HERE/cluster.sh" up
+  "$HERE/cluster.sh" exec kubectl apply --server-side -f "$REPO/crds" >/dev/null
+  wait_for 60 "CRDs installed" "$HERE/cluster.sh" exec kubectl wait --for=condition=Established crd --all
 }

@@ -95,9 +95,14 @@ END
 }
 
 install_linters() {
-  on_debian || die "install shellcheck and promtool, and put them on the PATH"
-  debian_unpack "$(this_release)" "$1/root" shellcheck prometheus
-  ln -s root/usr/bin/{shellcheck,promtool} "$1"
+  if on_debian; then
+    debian_unpack "$(this_release)" "$1/root" shellcheck prometheus
+    ln -s root/usr/bin/{shellcheck,promtool} "$1"
+  elif have shellcheck && have promtool; then
+    ln -s "$(command -v shellcheck)" "$(command -v promtool)" "$1"
+  else
+    die "install shellcheck and promtool, and put them on the PATH"
+  fi
 }
 
 # go_build DIRECTORY MODULE VERSION COMMAND: `go install` refuses modules that replace others.

@@ -217,7 +217,8 @@ impl World {
 
     fn perform(&mut self, replica: &mut Replica, step: Step, seen: &Object) {
         let (latest, memo) = (self.versions.len() - 1, &mut replica.memo.1);
-        let is_current = self.stored().application["metadata"]["resourceVersion"] == seen.metadata.version.to_string();
+        let is_current = self.stored().application["metadata"]["resourceVersion"].as_str()
+            == Some(&seen.metadata.version.to_string());
         match step {
             Step::CreateDriver { attempt } => {
                 let mut pod = Launch::build(
@@ -230,7 +231,7 @@ impl World {
                 .pod;
                 if !self.stored().pods.contains_key(pod.name()) {
                     pod.body["metadata"]["uid"] = format!("pod-{latest}").into();
-                    self.write_pod(&pod.name().to_owned(), Some(pod.body));
+                    self.write_pod(pod.name(), Some(pod.body.clone()));
                 }
             }
             Step::Record(record, ..) if is_current || !self.checks_versions => {

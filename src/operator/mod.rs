@@ -25,7 +25,10 @@ use crate::workload::WithSentinel;
 pub fn run(properties: Properties) -> anyhow::Result<()> {
     let settings = Settings::parse(&properties)?;
     let exporter = telemetry::start(&settings)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .on_thread_park(crate::runtime::moderation::pause_if_busy)
+        .build()?;
     let result = tokio::task::LocalSet::new().block_on(&runtime, Replica::run(properties, settings));
     exporter.into_iter().for_each(telemetry::traces::Exporter::finish);
     result

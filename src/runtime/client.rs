@@ -1,6 +1,6 @@
 //! Requests to the API server: each has a timeout, is counted, and is never retried here.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
@@ -14,6 +14,7 @@ use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::io::StreamReader;
 use tracing::Instrument;
 
+use super::moderation::InFlight;
 use super::{Error, Key, Manifest, Object, Resource, object};
 use crate::json::Edit;
 use crate::telemetry::metrics;
@@ -217,14 +218,14 @@ impl Client {
                 otel.status_code = tracing::field::Empty, "error.type" = tracing::field::Empty,
             ),
         };
-        let started = Instant::now();
+        let in_flight = InFlight::begin();
         let result =
             tokio::time::timeout(self.timeout, request).instrument(span.clone()).await.unwrap_or(Err(Error::Timeout));
         let outcome = result.as_ref().map_or_else(|error| error.code().unwrap_or(0), |_| 200);
         if result.is_err() {
             span.record("otel.status_code", "error").record("error.type", outcome.to_string());
         }
-        metrics::api_request(verb, resource.plural, outcome, started.elapsed());
+        metrics::api_request(verb, resource.plural, outcome, in_flight.0.elapsed());
         result
     }
 

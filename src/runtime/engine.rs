@@ -195,18 +195,18 @@ impl Engine {
             }
             let due = std::future::poll_fn(|context| self.state.borrow_mut().timers.poll_expired(context));
             tokio::select! {
-                            biased;
-                            Some((id, result)) = turns.next() => self.finish_turn(id, result),
-                            Some(expired) = due => {
-                                let id = expired.into_inner();
-                                self.state.borrow_mut().timer_keys.remove(&id);
-                                self.assess(id);
-                            }
-                            () = tokio::task::yield_now(), if !changed.is_empty() => {}
-                            // The wake-up must be left for the pass that takes the changes.
-            () = self.shared.inbox.wake.notified(), if changed.is_empty() => {}
-                            () = self.shared.mandate.changed() => {}
-                        }
+                biased;
+                Some((id, result)) = turns.next() => self.finish_turn(id, result),
+                Some(expired) = due => {
+                    let id = expired.into_inner();
+                    self.state.borrow_mut().timer_keys.remove(&id);
+                    self.assess(id);
+                }
+                () = tokio::task::yield_now(), if !changed.is_empty() => {}
+                // The wake-up must be left for the pass that takes the changes.
+                () = self.shared.inbox.wake.notified(), if changed.is_empty() => {}
+                () = self.shared.mandate.changed() => {}
+            }
         }
     }
 

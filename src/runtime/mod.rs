@@ -16,6 +16,7 @@ mod error;
 mod events;
 mod feed;
 mod kind;
+pub mod moderation;
 mod object;
 mod queue;
 mod resource;

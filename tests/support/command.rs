@@ -29,9 +29,19 @@ impl Output {
 
 /// With no kubeconfig, the command can reach no cluster.
 pub async fn firesteel(kubeconfig: Option<&Path>, arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
-    let mut command = tokio::process::Command::new(BINARY);
+    run(BINARY, kubeconfig, arguments, input).await
+}
+
+pub async fn run(
+    program: impl AsRef<Path>,
+    kubeconfig: Option<&Path>,
+    arguments: &[&str],
+    input: impl AsRef<[u8]>,
+) -> Output {
+    let (mut command, home) = (tokio::process::Command::new(program.as_ref()), tempfile::tempdir().unwrap());
     command
         .env_clear()
+        .env("HOME", home.path())
         .env("KUBECONFIG", kubeconfig.unwrap_or(Path::new("/nonexistent")))
         .args(arguments)
         .kill_on_drop(true);
@@ -42,6 +52,25 @@ pub async fn firesteel(kubeconfig: Option<&Path>, arguments: &[&str], input: imp
     Output { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
+impl World<'_> {
+    /// Runs a command line, whose words have no spaces, against this namespace.
+    pub async fn cli(&self, line: &str) -> Output {
+        self.cli_with(line, "").await
+    }
+
+    pub async fn cli_with(&self, line: &str, input: impl AsRef<[u8]>) -> Output {
+        let mut words = Vec::from_iter(line.split(' '));
+        words.splice(1..1, ["-n", self.namespace()]);
+        firesteel(Some(&self.plane.kubeconfig("admin").unwrap()), &words, input).await
+    }
+}
+
 pub async fn render(manifest: &Value) -> Vec<Value> {
     items(&firesteel(None, &["render", "-f", "-", "-o", "json"], manifest.to_string()).await.json()["items"]).to_vec()
+}
+
+pub fn java() -> std::path::PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&path).map(|directory| directory.join("java")).find(|java| java.exists());
+    found.expect("`deploy/local/tools.sh spark` installs Java")
 }

@@ -2,11 +2,12 @@
 
 mod command;
 mod driver;
+mod namespace;
+mod release;
 
 use std::time::Duration;
 
-pub use command::{Output, firesteel, render};
-pub use driver::Driver;
+pub use command::{Output, firesteel, java, render, run};
 pub use loadtest::api::*;
 use loadtest::control_plane::{ControlPlane, Options};
 pub use loadtest::fixtures::{self, application, condition, history, holds, outcome, state, timed_application, with};
@@ -15,6 +16,8 @@ pub use loadtest::process::Signal;
 pub use loadtest::proxy::{Call, Fault, Gate, Proxy, WatchFault};
 pub use loadtest::replica::{Install, Replica};
 pub use loadtest::{items, text};
+pub use namespace::Namespace;
+pub use release::{Release, roles_only};
 pub use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
@@ -70,9 +73,17 @@ impl Drop for Operator {
 }
 
 pub struct World<'a> {
-    pub api: Api,
+    space: Namespace,
     pub plane: &'a ControlPlane,
     _kubelet: Kubelet,
+}
+
+impl std::ops::Deref for World<'_> {
+    type Target = Namespace;
+
+    fn deref(&self) -> &Namespace {
+        &self.space
+    }
 }
 
 /// A world with one replica on default settings.
@@ -90,12 +101,8 @@ impl World<'static> {
 
 impl<'a> World<'a> {
     pub async fn on(plane: &'a ControlPlane) -> Self {
-        let api = plane.admin().await.unwrap().new_namespace(&format!("test-{:08x}", fastrand::u32(..))).await.unwrap();
-        Self { _kubelet: Kubelet::start(&api, true).await, api, plane }
-    }
-
-    pub fn namespace(&self) -> &str {
-        &self.api.namespace
+        let space = Namespace::new(&plane.admin().await.unwrap(), PATIENCE).await;
+        Self { _kubelet: Kubelet::start(&space.api, true).await, space, plane }
     }
 
     /// With few shards, so that a replica starts with few writes.
@@ -115,85 +122,6 @@ impl<'a> World<'a> {
         let replica = install.start(&proxy.kubeconfig).unwrap();
         replica.ready().await.unwrap();
         Operator { replica, proxy }
-    }
-
-    pub async fn submit(&self, object: Value) -> Value {
-        self.api.create(&object).await.unwrap()
-    }
-
-    pub async fn edit(&self, kind: Kind, name: &str, patch: Value) -> Value {
-        self.api.patch(kind, name, &patch).await.unwrap()
-    }
-
-    pub async fn edit_spec(&self, name: &str, spec: Value) -> Value {
-        self.edit(APPLICATIONS, name, json!({"spec": spec})).await
-    }
-
-    pub async fn get(&self, kind: Kind, name: &str) -> Value {
-        self.api.get(kind, name).await.unwrap()
-    }
-
-    pub async fn list(&self, kind: Kind) -> Vec<Value> {
-        self.api.list(kind, "").await.unwrap()
-    }
-
-    pub async fn delete(&self, kind: Kind, name: &str) {
-        self.api.delete(kind, name, &json!({})).await.unwrap();
-    }
-
-    /// Waits until the object exists and passes `test`.
-    #[track_caller]
-    pub fn when(&self, kind: Kind, name: &str, test: impl Fn(&Value) -> bool) -> impl Future<Output = Value> {
-        let caller = std::panic::Location::caller();
-        async move {
-            let passed =
-                loadtest::until("", PATIENCE, async || self.api.get(kind, name).await.ok().filter(&test)).await;
-            match passed {
-                Ok(object) => object,
-                Err(_) => panic!(
-                    "{caller}: gave up on {name}: {:#}",
-                    self.api.get(kind, name).await.map(|it| it["status"].clone()).unwrap_or_default()
-                ),
-            }
-        }
-    }
-
-    #[track_caller]
-    pub fn reaches(&self, name: &str, wanted: &str) -> impl Future<Output = Value> {
-        self.when(APPLICATIONS, name, move |application| state(application) == wanted)
-    }
-
-    #[track_caller]
-    pub fn finished(&self, name: &str) -> impl Future<Output = Value> {
-        self.when(APPLICATIONS, name, fixtures::is_finished)
-    }
-
-    /// Waits until `status.reason` is `reason`.
-    #[track_caller]
-    pub fn waits_for(&self, name: &str, reason: &str) -> impl Future<Output = Value> {
-        self.when(APPLICATIONS, name, move |application| application["status"]["reason"] == reason)
-    }
-
-    pub async fn exists(&self, kind: Kind, name: &str) -> bool {
-        self.api.get(kind, name).await.is_ok()
-    }
-
-    pub async fn gone(&self, kind: Kind, name: &str) {
-        eventually(&format!("{name} is gone"), async || {
-            self.api.get(kind, name).await.is_err_and(|failure| failure.code == 404)
-        })
-        .await;
-    }
-
-    pub async fn uid(&self, kind: Kind, name: &str) -> Value {
-        self.when(kind, name, |_| true).await["metadata"]["uid"].clone()
-    }
-
-    pub async fn event(&self, reason: &str) -> Value {
-        until(&format!("there is a {reason} event"), async || {
-            self.list(EVENTS).await.into_iter().find(|event| event["reason"] == reason)
-        })
-        .await
     }
 
     /// Runs a marker application through its whole life, down to its label, the last chore of all.

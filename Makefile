@@ -1,0 +1,41 @@
+TOOLS := deploy/local/tools.sh
+# The tests mostly wait on the API server, so many can share a core.
+TEST := cargo test --locked
+IGNORED := $(TEST) --test behaviour -- --ignored
+
+.PHONY: demo test test-quick test-heavy test-real-node test-outside test-apache lint generate bench
+
+demo: ## Run Spark Pi on a local cluster, and kill a replica in mid-job
+	@deploy/local/demo.sh
+
+test: test-quick test-heavy test-real-node ## All of the next three
+
+test-quick: ## Unit tests, and behaviour on a real API server
+	@$(TOOLS) control-plane linters
+	$(TEST) -- --test-threads 8
+
+test-heavy: ## A short burst, a short fault run, and the comparison with spark-submit
+	@$(TOOLS) control-plane spark
+	$(IGNORED) --test-threads 1 load:: spark_submit::
+
+test-real-node: ## Real Spark on a real kubelet, where one can run
+	@deploy/local/on-node.sh $(IGNORED) --test-threads 2 real_node::
+
+test-outside: ## Against real Kueue and Jaeger, which Go builds in about ten minutes
+	@$(TOOLS) control-plane kueue jaeger
+	$(IGNORED) kueue:: jaeger::
+
+test-apache: ## To and from Apache's operator. Set APACHE_COMMAND and APACHE_CRDS
+	@$(TOOLS) control-plane
+	$(IGNORED) --test-threads 1 apache::
+
+lint: ## rustfmt, clippy, shellcheck and helm lint
+	@deploy/local/lint.sh
+
+generate: ## Rewrite the CRDs, docs/settings.md and deploy/operator.yaml
+	@deploy/local/generate.sh
+
+bench: ## Measure a burst. BENCH takes other arguments of loadtest
+	@$(TOOLS) control-plane
+	cargo build --release --locked
+	target/release/loadtest $(or $(BENCH),burst)

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Rewrites the files that are derived from the code and the chart.
+set -euo pipefail
+source "$(dirname "$0")/env.sh"
+
+cd "$REPO"
+"$HERE/tools.sh" control-plane
+cargo build --locked
+for directory in crds charts/firesteel/crds; do
+  "$TARGET/debug/firesteel" crds --out-dir "$directory"
+done
+"$TARGET/debug/firesteel" settings >docs/settings.md
+{
+  echo "# Written from the chart by \`make generate\`."
+  KUBECONFIG=/dev/null "$ASSETS/helm" template firesteel charts/firesteel --namespace firesteel --kube-version 1.34.0 \
+    --set 'workloadResources.namespaces.data={default}' --set workloadResources.namespaces.create=false |
+    sed '/^# Source: /d; /^$/d'
+} >deploy/operator.yaml

@@ -1,0 +1,92 @@
+//! `firesteel convert`.
+
+use crate::support::*;
+
+async fn convert(manifest: &str) -> (Value, String) {
+    let output = firesteel(None, &["convert", "-f", "-", "-o", "json"], manifest).await;
+    let warnings = output.stderr.clone();
+    let converted = output.json()["items"][0].take();
+    firesteel(None, &["validate", "--strict", "-f", "-"], converted.to_string()).await.success();
+    (converted, warnings)
+}
+
+const KUBEFLOW: &str = "\
+apiVersion: sparkoperator.k8s.io/v1beta2
+kind: SparkApplication
+metadata: {name: report, labels: {team: a}}
+spec:
+  type: Python
+  mode: cluster
+  image: spark:4.0.1
+  sparkVersion: 4.0.1
+  mainApplicationFile: local:///report.py
+  arguments: [--day, 2027-01-01]
+  restartPolicy: {type: OnFailure, onFailureRetries: 2}
+  volumes: [{name: scratch, emptyDir: {}}]
+  monitoring: {exposeDriverMetrics: true}
+  driver:
+    memory: 1g
+    env: [{name: A, value: b}]
+    volumeMounts: [{name: scratch, mountPath: /scratch}]
+    inventedTomorrow: 1
+  executor: {instances: 3}
+";
+
+#[tokio::test]
+async fn a_kubeflow_application_gives_the_same_driver_and_each_loss_is_named() {
+    let (converted, warnings) = convert(KUBEFLOW).await;
+    assert_eq!(converted["spec"]["sparkConf"]["spark.executor.instances"], "3");
+    assert_eq!(converted["spec"]["applicationTolerations"]["restartConfig"]["maxRestartOnFailure"], 2);
+    let container = render(&converted).await[0]["spec"]["containers"][0].take();
+    assert!(items(&container["args"]).ends_with(&["local:///report.py", "--day", "2027-01-01"].map(Value::from)));
+    assert!(container["env"][0]["name"] == "A" && container["volumeMounts"][0]["mountPath"] == "/scratch");
+
+    assert_eq!(warnings.lines().count(), 2, "{warnings}");
+    assert_has(&warnings, "<stdin>:13: SparkApplication/report: spec.monitoring");
+    assert_has(&warnings, "<stdin>:18: SparkApplication/report: spec.driver.inventedTomorrow");
+    assert_eq!(firesteel(None, &["convert", "--strict", "-f", "-"], KUBEFLOW).await.code, 1);
+}
+
+#[tokio::test]
+async fn a_kubeflow_schedule_keeps_its_timing() {
+    let template =
+        json!({"type": "Scala", "image": "spark", "mainClass": "Main", "mainApplicationFile": "local:///a.jar"});
+    let spec = json!({"schedule": "@every 5m", "concurrencyPolicy": "Forbid", "template": template});
+    let theirs = json!({"apiVersion": "sparkoperator.k8s.io/v1beta2", "kind": "ScheduledSparkApplication", "metadata": {"name": "s"}, "spec": spec});
+    let (converted, warnings) = convert(&theirs.to_string()).await;
+    assert!(converted["spec"]["schedule"] == "@every 5m" && converted["spec"]["concurrencyPolicy"] == "Forbid");
+    assert_eq!((text(&converted["spec"]["template"]["spec"]["jars"]), &*warnings), ("local:///a.jar", ""));
+}
+
+#[tokio::test]
+async fn each_radanalytics_kind_converts_alike_from_a_resource_and_from_a_config_map() {
+    let kinds = [
+        (
+            "SparkCluster",
+            json!({"worker": {"instances": 3}}),
+            "/spec/clusterTolerations/instanceConfig/initWorkers",
+            json!(3),
+        ),
+        (
+            "SparkApplication",
+            json!({"mainApplicationFile": "local:///a.jar", "mainClass": "Main"}),
+            "/spec/jars",
+            json!("local:///a.jar"),
+        ),
+        (
+            "SparkHistoryServer",
+            json!({"type": "remoteStorage", "remoteURI": "s3a://logs/"}),
+            "/spec/logs/uri",
+            json!("s3a://logs/"),
+        ),
+    ];
+    for (kind, spec, field, expected) in kinds {
+        let resource =
+            json!({"apiVersion": "radanalytics.io/v1", "kind": kind, "metadata": {"name": "x"}, "spec": spec});
+        let metadata = json!({"name": "x", "labels": {"radanalytics.io/kind": kind}});
+        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"config": spec.to_string()}});
+        let converted = convert(&resource.to_string()).await.0;
+        assert_eq!(converted.pointer(field), Some(&expected));
+        assert_eq!(convert(&map.to_string()).await.0, converted);
+    }
+}
