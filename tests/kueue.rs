@@ -75,7 +75,9 @@ async fn applications_are_admitted_in_turn_evicted_and_requeued() {
     assert_eq!(first.pod["spec"]["nodeSelector"], json!({"pool": "spot"}));
     world.submit(queued(manual("second"))).await;
     is_pending(&world, "sparkapplication-second").await;
-    assert!(world.get(APPLICATIONS, "second").await["status"].is_null() && world.list(PODS).await.len() == 1);
+    assert!(
+        world.get(APPLICATIONS, "second").await["status"].is_null() && !world.exists(PODS, "second-0-driver").await
+    );
 
     let oversized = world.executor(&first, 1, json!({"cpu": "4", "memory": "8Gi"})).await;
     world.event("ExceedsReservation").await;

@@ -57,18 +57,18 @@ impl Node {
     }
 
     /// A volume for a claim of this namespace's storage class, since the node has no provisioner.
-    async fn volume(&self) -> tempfile::TempDir {
+    async fn volume(&self, access_mode: &str) -> tempfile::TempDir {
         let directory = tempfile::tempdir().unwrap();
         std::fs::set_permissions(&directory, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
         let spec = json!({"storageClassName": self.namespace(), "capacity": {"storage": "1Gi"}, "hostPath": {"path": directory.path()},
-            "accessModes": ["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"]});
+            "accessModes": [access_mode]});
         let volume = json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": self.namespace()}, "spec": spec});
         self.api.within("").create(&volume).await.unwrap();
         directory
     }
 
     async fn page(&self, service: &str, path: &str) -> Value {
-        self.api.get(SERVICES, &format!("{service}/proxy/{path}")).await.unwrap_or_default()
+        self.api.read(&format!("{}/proxy/{path}", self.api.path(SERVICES, service))).await.unwrap_or_default()
     }
 
     async fn leave(self) {
@@ -91,7 +91,7 @@ fn small(application: Value) -> Value {
 #[ignore = "needs the real node"]
 async fn pi_runs_through_a_helm_upgrade_and_leaves_nothing() {
     let node = Node::new().await;
-    let (release, _volume) = (node.install("main", json!({})).await, node.volume().await);
+    let (release, _volume) = (node.install("main", json!({})).await, node.volume("ReadWriteOncePod").await);
     let claim = [
         ("mount.path", "/data"),
         ("options.claimName", "OnDemand"),
@@ -124,7 +124,7 @@ async fn pi_runs_through_a_helm_upgrade_and_leaves_nothing() {
 #[ignore = "needs the real node"]
 async fn a_python_job_runs_on_one_of_two_roles_only_releases_and_the_history_server_lists_it() {
     let node = Node::new().await;
-    let _volume = node.volume().await;
+    let _volume = node.volume("ReadWriteMany").await;
     for team in ["a", "b"] {
         node.install(team, with(roles_only(), json!({"labelSelector": format!("team={team}")}))).await;
     }

@@ -82,6 +82,10 @@ const OPERATORS_CONF: [(&str, &str); 7] = [
 const OF_THE_SUBMITTER: [&str; 4] =
     ["spark.master=", "spark.app.submitTime=", "spark.submit.deployMode=", "spark.submit.pyFiles="];
 
+/// What admission, Firesteel and Apache's operator add to a pod.
+const NOT_SPARKS: [&str; 4] =
+    ["kube-api-access", "firesteel.dev/", "allowPrivilegeEscalation", " = \"spark.kubernetes.namespace\""];
+
 struct Case {
     space: Namespace,
     conf: BTreeMap<String, String>,
@@ -146,7 +150,7 @@ impl Case {
         for object in objects.iter().skip(1) {
             let name = text(&object["metadata"]["name"]);
             let suffix =
-                ["-driver-svc", "-conf-map", "-driver-pvc-0", "-policy"].into_iter().find(|it| name.ends_with(it));
+                ["-driver-svc", "-conf-map", "-driver-pvc-", "-policy"].into_iter().find(|it| name.contains(it));
             random.extend(suffix.map(|suffix| (name.to_owned(), format!("NAME{suffix}"))));
         }
         let scratch =
@@ -159,9 +163,7 @@ impl Case {
         }
         let mut lines: Vec<_> =
             lines.into_iter().map(|line| random.iter().fold(line, |line, (from, to)| line.replace(from, to))).collect();
-        lines.retain(|line| {
-            !["kube-api-access", "firesteel.dev/", "allowPrivilegeEscalation"].iter().any(|it| line.contains(it))
-        });
+        lines.retain(|line| !NOT_SPARKS.iter().any(|it| line.contains(it)));
         lines.sort();
         for kind in KINDS {
             self.space.delete(kind, "").await;
@@ -213,10 +215,11 @@ async fn render_gives_what_spark_submit_creates_and_refuses_what_it_refuses() {
         cases.push(Case::generate(Namespace::new(&cluster, std::time::Duration::ZERO).await, &mut rng));
     }
     let (jars, submit) = (tool("spark").join("pyspark/jars/*"), repository().join("tests/java/Submit.java"));
-    let arguments =
-        ["-XX:TieredStopAtLevel=1", "-Duser.name=spark", "-cp", jars.to_str().unwrap(), submit.to_str().unwrap()];
+    let java = java();
+    let [java, jars, submit] = [&java, &jars, &submit].map(|path| path.to_str().unwrap());
+    let arguments = ["SPARK_USER=spark", java, "-XX:TieredStopAtLevel=1", "-cp", jars, submit];
     let input = Value::from_iter(cases.iter().map(|case| case.arguments(&plane.url()))).to_string();
-    let verdicts = run(java(), Some(&plane.kubeconfig("admin").unwrap()), &arguments, input).await.success();
+    let verdicts = run("/usr/bin/env", Some(&plane.kubeconfig("admin").unwrap()), &arguments, input).await.success();
     assert_eq!(verdicts.lines().count(), CASES, "{verdicts}");
 
     let (mut compared, mut differences) = (0, Vec::new());
