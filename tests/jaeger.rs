@@ -54,6 +54,7 @@ async fn one_trace_through_a_failover(protocol: &str) {
         matches!(roots[..], [root] if root["operationName"] == "attempt" && root.to_string().contains("ERROR")),
         "{roots:#?}"
     );
+    assert!(spans.iter().all(|span| span["startTime"].as_u64() >= roots[0]["startTime"].as_u64()));
     let operations = ask("/api/services/firesteel/operations").await.unwrap().to_string();
     ["acquire shard", "release shard"].into_iter().for_each(|name| assert_has(&operations, name));
 }

@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 use clap::{Parser, Subcommand};
 use loadtest::control_plane::{ControlPlane, Options};
 use loadtest::kubelet::Kubelet;
-use loadtest::scenarios::{Subject, burst, chaos, failover, footprint, kinds, scale_out, soak};
+use loadtest::scenarios::{Subject, burst, chaos, commands, failover, footprint, kinds, scale_out, soak};
 
 /// Measures a Spark operator on a real local control plane with a simulated kubelet.
 #[derive(Parser)]
@@ -32,6 +32,8 @@ enum Scenario {
     ScaleOut(scale_out::ScaleOut),
     /// The other kinds, deletion, TTLs, many namespaces and the commands.
     Kinds(kinds::Kinds),
+    /// The commands that need no cluster.
+    Commands(commands::Commands),
     /// Starts only the control plane and the kubelet, and runs a command with KUBECONFIG set.
     Cluster {
         #[arg(required = true, trailing_var_arg = true)]
@@ -50,6 +52,7 @@ async fn main() -> anyhow::Result<ExitCode> {
         Scenario::Chaos(scenario) => scenario.run(&subject).await?,
         Scenario::ScaleOut(scenario) => scenario.run(&subject).await?,
         Scenario::Kinds(scenario) => scenario.run(&subject).await?,
+        Scenario::Commands(scenario) => scenario.run(&subject)?,
         Scenario::Cluster { command } => {
             let plane =
                 ControlPlane::start(Options { crds: subject.crds.or(Options::default().crds), ..Options::default() })

@@ -270,7 +270,7 @@ impl Driver {
         });
         let unscheduled = self.status.conditions.get("PodScheduled").filter(|scheduled| scheduled.status == "False");
         stuck.or(unscheduled
-            .map(|it| Cause::new(&it.reason, format!("The driver is not scheduled: {} {}", it.reason, it.message))))
+            .map(|it| Cause::new(&it.reason, format!("The driver is not scheduled ({}): {}", it.reason, it.message))))
     }
 
     pub fn ending(&self) -> Option<Ending> {

@@ -99,6 +99,7 @@ impl Kind for Applications {
 impl Memo {
     async fn create_driver(&mut self, turn: &Turn, attempt: i64, settings: &Settings) -> Result<(), Trouble> {
         let (began, span) = (Timestamp::now(), step_span(turn, attempt, "launch"));
+        self.known.first_launch.get_or_insert(began);
         let create = async {
             let launch = build(turn, attempt, None, settings).await?;
             companions::ensure_all(turn, &launch.prerequisites).await?;

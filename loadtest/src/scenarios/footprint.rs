@@ -62,6 +62,15 @@ impl Footprint {
                         .add(format!("{count} finished: start to first driver, ms"), millis(first.startable - started));
                 }
                 figures.add(format!("{count} finished: peak memory, {run}, MiB"), operator.peak_mib());
+                if run == "restart" && subject.command.is_none() {
+                    super::commands::on_cluster(
+                        subject,
+                        &rig.plane.kubeconfig("admin")?,
+                        ("footprint", "app-0"),
+                        count,
+                        &mut figures,
+                    )?;
+                }
                 operator.signal(crate::process::Signal::TERM);
                 operator.exited(LONG).await?;
             }

@@ -1,16 +1,14 @@
 //! The other kinds, deletion, TTLs, many namespaces and the commands, each at two sizes.
 
 use std::collections::HashSet;
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::ensure;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::rig::{LONG, Rig};
-use super::{Figures, Subject, millis};
+use super::{Figures, Subject, commands, millis};
 use crate::api::{APPLICATIONS, CLUSTERS, HISTORY_SERVERS, Kind, PODS, SCHEDULES};
 use crate::fixtures::{self, with};
 use crate::process::Process;
@@ -87,7 +85,7 @@ impl Kinds {
                     create(&fixtures::application),
                 )
                 .await?;
-            commands(subject, &rig, &namespace, size, timer.figures)?;
+            commands::on_cluster(subject, &rig.plane.kubeconfig("admin")?, (&namespace, "x-0"), size, timer.figures)?;
             timer.time("running applications deleted", PODS, |_, is_gone| is_gone, delete(APPLICATIONS)).await?;
             for kind in [CLUSTERS, HISTORY_SERVERS] {
                 delete(kind).await?;
@@ -144,37 +142,4 @@ async fn listed_namespaces(subject: &Subject, rig: &Rig, size: usize, figures: &
     figures.add(format!("{size} listed namespaces: start to a life in each, ms"), millis(began.elapsed()));
     figures.add("  peak memory, MiB", replica.process.peak_mib());
     replica.stop().await
-}
-
-/// Times each command that needs a cluster, as the best of three.
-pub(super) fn commands(
-    subject: &Subject,
-    rig: &Rig,
-    namespace: &str,
-    size: usize,
-    figures: &mut Figures,
-) -> anyhow::Result<()> {
-    let name = if namespace == "footprint" { "app-0" } else { "x-0" };
-    for line in [
-        format!("why {name} -n {namespace}"),
-        "shards -A".into(),
-        format!("rollout track=canary --percent 10 --dry-run -n {namespace}"),
-    ] {
-        let mut best = f64::MAX;
-        for _ in 0..3 {
-            let began = Instant::now();
-            let output = Command::new(&subject.binary)
-                .args(line.split(' '))
-                .env("KUBECONFIG", rig.plane.kubeconfig("admin")?)
-                .output()?;
-            ensure!(
-                output.status.code().is_some_and(|code| code < 2),
-                "{line}: {}",
-                String::from_utf8_lossy(&output.stderr)
-            );
-            best = best.min(millis(began.elapsed()));
-        }
-        figures.add(format!("{size} applications: firesteel {}, ms", line.split(' ').next().unwrap_or_default()), best);
-    }
-    Ok(())
 }

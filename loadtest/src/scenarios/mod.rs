@@ -2,6 +2,7 @@
 
 pub mod burst;
 pub mod chaos;
+pub mod commands;
 pub mod failover;
 pub mod footprint;
 pub mod kinds;

@@ -62,6 +62,8 @@ pub enum Step {
 #[derive(Default)]
 pub struct Memo {
     pub obstacle: Option<Obstacle>,
+    /// When this replica first tried a launch. The first status is written later than that.
+    pub first_launch: Option<Timestamp>,
     /// The driver that is known to be unlocked, and when this replica unlocked it, if it did.
     pub unlocked: Option<(Box<str>, Option<Timestamp>)>,
     /// When the pods were last listed live, and that list's version.
@@ -101,7 +103,7 @@ pub fn plan(view: &View, memo: &Memo, settings: &Settings, now: Timestamp) -> Pl
         Err(problem) => return unreadable(problem),
     };
     planner.status = planner.before.clone();
-    planner.status.open(application, "The application was submitted.", now);
+    planner.status.open(application, "The application was submitted.", memo.first_launch.unwrap_or(now));
     let phase = planner.status.state().phase();
     planner.spec = match application.spec::<Spec>() {
         Ok(spec) => Some(spec),
