@@ -307,28 +307,28 @@ spec:
             seccompProfile:
               type: RuntimeDefault
           ports:
-            - name: probes
+            - name: probe-port
               containerPort: 19091
-            - name: metrics
+            - name: metrics-port
               containerPort: 19090
           livenessProbe:
             failureThreshold: 3
             httpGet:
               path: /healthz
-              port: probes
+              port: probe-port
             periodSeconds: 10
             timeoutSeconds: 5
           readinessProbe:
             failureThreshold: 3
             httpGet:
               path: /readyz
-              port: probes
+              port: probe-port
             periodSeconds: 2
           startupProbe:
             failureThreshold: 30
             httpGet:
               path: /healthz
-              port: probes
+              port: probe-port
             periodSeconds: 1
           volumeMounts:
             - name: settings

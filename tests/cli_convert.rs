@@ -48,6 +48,21 @@ async fn a_kubeflow_application_gives_the_same_driver_and_each_loss_is_named() {
 }
 
 #[tokio::test]
+async fn what_kubeflow_does_unasked_is_written_out() {
+    let spec = json!({"image": "spark:3.5.3", "mainApplicationFile": "local:///a.py", "driver": {"image": ""}, "dynamicAllocation": {"maxExecutors": 5}});
+    let metadata = json!({"name": "a", "labels": {"team": "x", "kueue.x-k8s.io/queue-name": "q"}});
+    let theirs = json!({"apiVersion": "sparkoperator.k8s.io/v1beta2", "kind": "SparkApplication", "metadata": metadata, "spec": spec});
+    let spec = convert(&theirs.to_string()).await.0["spec"].take();
+    let conf = json!({
+        "spark.kubernetes.container.image": "spark:3.5.3", "spark.executor.instances": "1",
+        "spark.kubernetes.driver.label.team": "x", "spark.kubernetes.executor.label.team": "x",
+    });
+    assert_eq!(spec["sparkConf"], conf);
+    assert!(spec["pyFiles"] == "local:///a.py" && spec["runtimeVersions"]["sparkVersion"] == "3.5.3");
+    assert_eq!(spec["applicationTolerations"]["applicationTimeoutConfig"]["driverStartTimeoutMillis"], 0);
+}
+
+#[tokio::test]
 async fn a_kubeflow_schedule_keeps_its_timing() {
     let template =
         json!({"type": "Scala", "image": "spark", "mainClass": "Main", "mainApplicationFile": "local:///a.jar"});

@@ -66,3 +66,10 @@ async fn it_works_as_a_kubectl_plugin_and_has_completions() {
     assert_has(&run("/usr/bin/env", None, &arguments, PI).await.success(), "1 of 1");
     assert_has(&firesteel(None, &["completions", "bash"], "").await.success(), "--dry-run");
 }
+
+#[test]
+fn a_reader_that_has_gone_does_not_turn_a_failure_into_success() {
+    let (_, unread) = std::io::pipe().unwrap();
+    let status = std::process::Command::new(BINARY).args(["validate", "-f", "/dev/null"]).stdout(unread).status();
+    assert_eq!(status.unwrap().code(), Some(1));
+}

@@ -106,5 +106,10 @@ async fn rollout_moves_a_stable_share_there_and_back_and_strands_nothing() {
 
     world.cli("rollout track=canary --undo").await.success();
     assert!(on("stable").await == originally && on("canary").await.is_empty());
+    for step in ["a app-0", "b app-0", "b --undo", "a --undo"] {
+        world.cli(&format!("rollout track={step}")).await.success();
+    }
+    assert_eq!(on("stable").await, originally);
+    assert_eq!(world.cli("rollout track=canary -l track=stable --percent 30").await.code, 2);
     assert_has(&world.cli("rollout track=canary app-1 sparkapp/app-2").await.success(), "Moved 2 of 40");
 }

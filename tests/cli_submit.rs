@@ -46,6 +46,20 @@ async fn a_dry_run_needs_no_cluster_and_bad_input_creates_nothing() {
     let manifest = firesteel(None, &arguments, "").await.json();
     assert_eq!(manifest["spec"]["pyFiles"], "local:///job.py");
 
+    let dry_run = async |line: &str| {
+        firesteel(None, &Vec::from_iter(["submit", "--dry-run"].into_iter().chain(line.split(' '))), "").await
+    };
+    let usual = dry_run(
+        "--verbose --name a --name b --packages g:a:1 -c spark.submit.deployMode=client --deploy-mode cluster local:///a.jar",
+    );
+    let usual = usual.await.success();
+    ["spark.app.name: b", "spark.jars.ivy"].into_iter().for_each(|part| assert_has(&usual, part));
+    assert_has(&dry_run("./job.py").await.stderr, "write local:///path");
+    assert_eq!(
+        dry_run("--conf password:hunter2 local:///a.jar").await.stderr,
+        "error: --conf number 1 is not KEY=VALUE\n"
+    );
+
     let world = World::new().await;
     let misspelt = with(application("a"), json!({"spec": {"mainClas": "x"}})).to_string();
     let refused = world.cli_with("submit -f -", misspelt).await;

@@ -21,7 +21,7 @@ play() {
   local number leader submitter
   replicas=()
   logs=$(mktemp -d)
-  trap 'kill "${replicas[@]}" 2>/dev/null; wait; rm -r "$logs"' EXIT
+  trap 'jobs -p | xargs kill 2>/dev/null || true; wait; rm -r "$logs"' EXIT
 
   helm template firesteel "$REPO/charts/firesteel" --show-only templates/workload.yaml | kubectl apply -f - >/dev/null
   step "Starting three replicas"

@@ -47,7 +47,8 @@ real_node_obstacle() {
   elif [[ $(uname) != Linux ]]; then echo "this is not Linux"
   elif ((EUID != 0)); then echo "it needs root"
   elif ! grep -qx ID=debian /etc/os-release; then echo "it needs Debian"
-  elif [[ ! -d /sys/fs/cgroup/cpuset ]]; then echo "it needs cgroup v1"
+  elif [[ ! -d /sys/fs/cgroup/cpuset || -L /sys/fs/cgroup/cpu ]]; then
+    echo "it needs cgroup v1, with each controller mounted apart"
   elif ! unshare --net --mount --pid --fork true 2>/dev/null; then echo "it needs to create namespaces"
   fi
 }

@@ -32,7 +32,8 @@ debian_unpack() {
   shift 2
   mkdir -p "$state"/{lists/partial,sources.d,debs} "$root"
   # shellcheck disable=SC2016
-  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 '/debian/$')
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $(this_release)" "Component: main" | sed -n 1p)
+  [[ -n $mirror ]] || die "apt has no source for Debian $(this_release)"
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg target=Packages] $mirror $release main" \
     >"$state/sources.list"
   local apt=(apt-get -qq -o "APT::Sandbox::User=$(id -un)" -o "Dir::Cache=$state" -o "Dir::State::Lists=$state/lists"
@@ -67,7 +68,7 @@ install_control_plane() {
 }
 
 install_spark() {
-  system_packages java:default-jdk-headless python3:python3-pip
+  system_packages javac:default-jdk-headless pip3:python3-pip
   python3 -m pip install -q --disable-pip-version-check --target "$1" "pyspark==$SPARK_VERSION" 2>"$1/pip.log" ||
     die "pip could not install pyspark: $(tail -n 3 "$1/pip.log")"
 }

@@ -20,6 +20,7 @@ use anyhow::Context;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{self, Properties};
+use crate::spark::Conf;
 use crate::{api, operator};
 
 /// A sharded Kubernetes operator for Apache Spark, and a command line for its users.
@@ -66,8 +67,8 @@ struct SettingsArgs {
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
     /// One of the operator's settings. It wins over the files.
-    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
-    conf: Vec<(String, String)>,
+    #[arg(long, value_name = "KEY=VALUE")]
+    conf: Vec<String>,
 }
 
 impl SettingsArgs {
@@ -76,7 +77,7 @@ impl SettingsArgs {
         for path in &self.config {
             properties.extend(read_properties_file(path)?);
         }
-        properties.extend(self.conf.iter().cloned());
+        properties.extend(conf_options(&self.conf)?);
         Ok(properties)
     }
 
@@ -106,6 +107,30 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("expected KEY=VALUE")
 }
 
+/// Not left to clap, whose error would print a secret.
+fn conf_options(options: &[String]) -> anyhow::Result<Vec<(String, String)>> {
+    let parse = |(index, option): (usize, &String)| {
+        key_and_value(option).ok().with_context(|| format!("--conf number {} is not KEY=VALUE", index + 1))
+    };
+    options.iter().enumerate().map(parse).collect()
+}
+
+/// The field of the spec for a main file, going by its extension as `spark-submit` does.
+fn main_field(file: &str) -> &'static str {
+    match file.rsplit('.').next() {
+        Some("py") => "pyFiles",
+        Some("R" | "r") => "sparkRFiles",
+        _ => "jars",
+    }
+}
+
+/// The driver resolves packages, and the official image's user has no home directory.
+fn give_ivy_a_home(conf: &mut Conf) {
+    if conf.raw("spark.jars.packages").is_some() {
+        conf.or_set("spark.jars.ivy", "/tmp/.ivy2");
+    }
+}
+
 /// The exit code of a command that worked, and found a failure or a fault.
 const FOUND_FAULT: ExitCode = ExitCode::FAILURE;
 /// The exit code of a command that could not do its work, as of one with wrong arguments.
@@ -114,12 +139,6 @@ const COULD_NOT_RUN: u8 = 2;
 pub fn main() -> ExitCode {
     match Cli::parse().command.run() {
         Ok(code) => code,
-        // As with `| head`.
-        Err(error)
-            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::from(COULD_NOT_RUN)

@@ -23,10 +23,18 @@ impl Format {
     }
 }
 
-/// Unlike `print!`, this does not panic when the reader has gone.
+/// A reader that has gone, as with `| head`, changes neither the work nor the exit code.
 pub fn print(text: &str) -> anyhow::Result<()> {
+    print_to_reader(text).map(drop)
+}
+
+/// Returns whether there still is a reader.
+pub fn print_to_reader(text: &str) -> anyhow::Result<bool> {
     let mut out = std::io::stdout().lock();
-    Ok(out.write_all(text.as_bytes()).and_then(|()| out.flush())?)
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(false),
+        written => Ok(written.map(|()| true)?),
+    }
 }
 
 fn yaml(value: &Value) -> anyhow::Result<String> {

@@ -17,7 +17,7 @@ use crate::json::digest;
 use crate::runtime::selector::{is_label_key, is_label_value};
 use crate::runtime::{Object, Query, Resource};
 
-/// For each label that a rollout changed, the value that it had, as JSON.
+/// For each label that rollouts changed, the values that it had, oldest first, as JSON.
 const MOVED_FROM: &str = "firesteel.dev/moved-from";
 const AT_ONCE: usize = 16;
 
@@ -51,7 +51,7 @@ pub struct Args {
     connection: Connection,
 }
 
-type Origins = BTreeMap<String, Option<String>>;
+type Origins = BTreeMap<String, Vec<Option<String>>>;
 
 #[derive(Serialize)]
 struct Move<'a> {
@@ -70,6 +70,11 @@ impl Args {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let (key, value) = &self.label;
         ensure!(is_label_key(key) && is_label_value(value), "{key}={value} is not a valid label");
+        let mut words = self.selector.split([',', '=', '!', ' ', '(', ')', '<', '>']);
+        ensure!(
+            words.all(|word| word != key),
+            "-l cannot name {key}: what is moved would stop matching, and never move back"
+        );
         let (client, namespace) = self.connection.open().await?;
         // A schedule takes its runs along.
         let labels = format!("{}{}!{}", self.selector, if self.selector.is_empty() { "" } else { "," }, keys::SCHEDULE);
@@ -136,12 +141,13 @@ impl Args {
         let is_picked = !self.undo && self.percent.is_none_or(|percent| rank < percent.into());
         let to = match (is_picked, from.as_ref() == Some(value)) {
             (true, false) => {
-                origins.insert(key.clone(), from.clone());
+                origins.entry(key.clone()).or_default().push(from.clone());
                 Some(value.clone())
             }
-            (false, true) => origins.remove(key)?,
+            (false, true) => origins.get_mut(key)?.pop()?,
             _ => return None,
         };
+        origins.retain(|_, earlier| !earlier.is_empty());
         let mut labels = object.metadata.labels.clone();
         labels.remove(key);
         labels.extend(to.clone().map(|value| (key.clone(), value)));

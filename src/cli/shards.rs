@@ -73,6 +73,7 @@ impl Args {
                 || report.table(fleet.is_partial),
                 |format| format.text(&serde_json::to_value(&report)?),
             )?;
+            let mut goes_on = self.watch;
             if text != shown {
                 let clear = if self.watch && self.output.is_none() && std::io::stdout().is_terminal() {
                     "\x1b[H\x1b[2J"
@@ -81,10 +82,10 @@ impl Args {
                 } else {
                     ""
                 };
-                output::print(&format!("{clear}{text}"))?;
+                goes_on &= output::print_to_reader(&format!("{clear}{text}"))?;
                 shown = text;
             }
-            if !self.watch {
+            if !goes_on {
                 return Ok(if report.is_sound() { ExitCode::SUCCESS } else { FOUND_FAULT });
             }
             tokio::time::sleep(Duration::from_secs(1)).await;

@@ -135,10 +135,12 @@ pub(super) fn classify(property: &str) -> Standing {
     }
     let names = all().map(|key| key.name).chain(WITHOUT_EFFECT.iter().flat_map(|(_, names)| names.iter().copied()));
     let full: Vec<_> = names.map(|name| format!("{PREFIX}{name}")).collect();
-    let mut hint = suggestion(property, full.iter().map(String::as_str));
+    let prefixed = format!("{PREFIX}{}", property.strip_prefix(PREFIX).unwrap_or(property));
+    let mut hint = suggestion(&prefixed, full.iter().map(String::as_str));
+    let is_for_the_operator = property.starts_with(PREFIX) || !property.starts_with("spark.");
     // A key under the wrong group, such as labelSelector without `reconciler.`.
     let last = format!(".{}", property.rsplit('.').next().unwrap_or_default().to_lowercase());
-    let mut namesakes = full.iter().filter(|key| property.starts_with(PREFIX) && key.to_lowercase().ends_with(&last));
+    let mut namesakes = full.iter().filter(|key| is_for_the_operator && key.to_lowercase().ends_with(&last));
     if let (true, Some(key), None) = (hint.is_empty(), namesakes.next(), namesakes.next()) {
         hint = format!("; did you mean {key}?");
     }

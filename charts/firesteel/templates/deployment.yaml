@@ -66,12 +66,12 @@ spec:
           {{- end }}
           {{- end }}
           ports:
-            - name: probes
+            - name: probe-port
               containerPort: {{ $container.probes.port }}
-            - name: metrics
+            - name: metrics-port
               containerPort: {{ $container.metrics.port }}
           {{- range $probe, $path := dict "startupProbe" "/healthz" "livenessProbe" "/healthz" "readinessProbe" "/readyz" }}
-          {{ $probe }}: {{- merge (dict "httpGet" (dict "path" $path "port" "probes")) (get $container.probes $probe | default dict) | toYaml | nindent 12 }}
+          {{ $probe }}: {{- merge (dict "httpGet" (dict "path" $path "port" "probe-port")) (get $container.probes $probe | default dict) | toYaml | nindent 12 }}
           {{- end }}
           volumeMounts:
             - name: settings
@@ -123,10 +123,10 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports:
-        - port: probes
+        - port: probe-port
     {{- with $deployment.networkPolicy.metricsIngress }}
     - ports:
-        - port: metrics
+        - port: metrics-port
       from: {{- toYaml . | nindent 8 }}
     {{- end }}
 {{- end }}

@@ -1,5 +1,5 @@
 # One team's install, with Roles only:
-#   helm install team-a charts/firesteel -n team-a -f deploy/examples/per-team/team-a.yaml
+#   helm install team-a charts/firesteel -n team-a -f deploy/examples/per-team/team-a.yaml --set image.repository=...
 labelSelector: team=a
 
 workloadResources:

@@ -3,9 +3,10 @@
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use serde_json::{Value, json};
 
-use super::put;
 use super::source::Source;
+use super::{no_timeouts, put};
 use crate::api::{APPLICATIONS, SCHEDULES};
+use crate::cli::{give_ivy_a_home, main_field, version_of_image};
 use crate::json::Edit;
 use crate::runtime::Resource;
 use crate::spark::Conf;
@@ -50,7 +51,7 @@ impl<'a> Application<'a> {
     }
 
     fn copy(&mut self, field: &str, key: &str) {
-        if let Some(value) = self.source.text(&self.at(field)) {
+        if let Some(value) = self.source.text(&self.at(field)).filter(|value| !value.is_empty()) {
             self.conf.set(format!("spark.{key}"), value);
         }
     }
@@ -69,11 +70,13 @@ impl<'a> Application<'a> {
         self.copy("imagePullPolicy", "kubernetes.container.image.pullPolicy");
         self.copy("memoryOverheadFactor", "kubernetes.memoryOverheadFactor");
         self.copy("hadoopConfigMap", "kubernetes.hadoop.configMapName");
-        for field in ["enabled", "initialExecutors", "minExecutors", "maxExecutors"] {
-            self.copy(&format!("dynamicAllocation.{field}"), &format!("dynamicAllocation.{field}"));
+        self.dynamic_allocation();
+        // Kubeflow gives the pods the application's own labels.
+        for (key, value) in self.source.labels().filter(|(key, _)| !key.starts_with("kueue.x-k8s.io/")) {
+            ["driver", "executor"]
+                .iter()
+                .for_each(|role| self.conf.set(format!("spark.kubernetes.{role}.label.{key}"), value));
         }
-        self.copy("dynamicAllocation.shuffleTrackingEnabled", "dynamicAllocation.shuffleTracking.enabled");
-        self.copy("dynamicAllocation.shuffleTrackingTimeout", "dynamicAllocation.shuffleTracking.timeout");
         let lists = [
             ("imagePullSecrets", "kubernetes.container.image.pullSecrets"),
             ("deps.jars", "jars"),
@@ -87,20 +90,17 @@ impl<'a> Application<'a> {
         for (field, key) in lists {
             self.conf.append(&format!("spark.{key}"), self.source.texts(&self.at(field)).iter().map(String::as_str));
         }
-        // The driver resolves packages now, and the image's user has no home directory.
-        if self.conf.raw("spark.jars.packages").is_some() {
-            self.conf.or_set("spark.jars.ivy", "/tmp/.ivy2");
-        }
+        give_ivy_a_home(&mut self.conf);
 
-        let main_field = match self.source.choice(&self.at("type"), &["Java", "Scala", "Python", "R"]) {
-            Some("Python") => "pyFiles",
-            Some("R") => "sparkRFiles",
-            _ => "jars",
-        };
+        let main_field = main_field(self.source.peek(&self.at("mainApplicationFile")));
+        let tagged = self.conf.raw("spark.kubernetes.container.image").and_then(version_of_image);
+        let spark_version = tagged.unwrap_or(spark_version).to_owned();
+        self.source.choice(&self.at("type"), &["Java", "Scala", "Python", "R"]);
         self.source.choice(&self.at("mode"), &["cluster"]);
         self.source.choice(&self.at("pythonVersion"), &["3"]);
         let mut spec = json!({
-            "runtimeVersions": {"sparkVersion": self.source.text(&self.at("sparkVersion")).unwrap_or_else(|| spark_version.into())},
+            "runtimeVersions": {"sparkVersion": self.source.text(&self.at("sparkVersion")).unwrap_or(spark_version)},
+        "applicationTolerations": no_timeouts(),
             "mainClass": self.source.text(&self.at("mainClass")),
             main_field: self.source.text(&self.at("mainApplicationFile")),
             "proxyUser": self.source.text(&self.at("proxyUser")),
@@ -126,9 +126,25 @@ impl<'a> Application<'a> {
             self.source
                 .note(&self.at(&format!("volumes.{index}")), "is not carried over, because no container mounts it");
         }
+        if !self.conf.flag("spark.dynamicAllocation.enabled").unwrap_or(false) {
+            self.conf.or_set("spark.executor.instances", "1");
+        }
         self.without_equivalent();
         spec["sparkConf"] = json!(self.conf.0);
         spec
+    }
+
+    fn dynamic_allocation(&mut self) {
+        // Kubeflow ignores the block unless it is enabled.
+        if self.source.flag(&self.at("dynamicAllocation.enabled")) != Some(true) {
+            return drop(self.source.take(&self.at("dynamicAllocation")));
+        }
+        self.conf.set("spark.dynamicAllocation.enabled", "true");
+        for field in ["initialExecutors", "minExecutors", "maxExecutors"] {
+            self.copy(&format!("dynamicAllocation.{field}"), &format!("dynamicAllocation.{field}"));
+        }
+        self.copy("dynamicAllocation.shuffleTrackingEnabled", "dynamicAllocation.shuffleTracking.enabled");
+        self.copy("dynamicAllocation.shuffleTrackingTimeout", "dynamicAllocation.shuffleTracking.timeout");
     }
 
     fn millis(&mut self, field: &str) -> Option<i64> {

@@ -120,6 +120,11 @@ fn convert(original: &Value, spark_version: &str) -> Result<Option<(Value, Vec<I
     Ok(Some((manifest, source.losses())))
 }
 
+/// The other operators wait for a driver for as long as it takes.
+fn no_timeouts() -> Value {
+    json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 0, "driverReadyTimeoutMillis": 0}})
+}
+
 /// Sets `target` unless `value` is nothing, so that no empty parent is written.
 fn put(target: &mut Value, path: &[&str], value: impl Into<Value>) {
     let value = value.into();

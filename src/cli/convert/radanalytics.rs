@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::put;
 use super::source::Source;
+use super::{no_timeouts, put};
 use crate::api::{APPLICATIONS, CLUSTERS, HISTORY_SERVERS, keys};
-use crate::cli::version_of_image;
+use crate::cli::{main_field, version_of_image};
 use crate::json::Edit;
 use crate::runtime::Resource;
 use crate::spark::Conf;
@@ -75,13 +75,11 @@ pub fn application(source: &mut Source, spark_version: &str) -> (Resource, Value
     }
 
     source.choice("spec.mode", &["cluster"]);
-    let main_field = match source.choice("spec.type", &["Java", "Scala", "Python", "R"]) {
-        Some("Python") => "pyFiles",
-        Some("R") => "sparkRFiles",
-        _ => "jars",
-    };
+    source.choice("spec.type", &["Java", "Scala", "Python", "R"]);
+    let main_field = main_field(source.peek("spec.mainApplicationFile"));
     let spec = json!({"runtimeVersions": versions, "sparkConf": conf.0, "mainClass": source.text("spec.mainClass"), main_field: source.text("spec.mainApplicationFile")});
     let mut manifest = json!({"spec": spec});
+    put(&mut manifest, &["spec", "applicationTolerations"], no_timeouts());
     if let Some(arguments) = source.text("spec.arguments") {
         if arguments.contains(['"', '\'', '\\', '$']) {
             source.note("spec.arguments", "was read by a shell, and is now only split at spaces; check driverArgs");

@@ -45,6 +45,15 @@ impl Source {
         self.rest.pointer(&pointer(path)).map_or("", Edit::text)
     }
 
+    /// The object's own labels, which stay to be taken later.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.rest["metadata"]["labels"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.as_str(), value.text()))
+    }
+
     pub fn take(&mut self, path: &str) -> Value {
         self.take_as(path, |value| Some(value.clone())).unwrap_or_default()
     }

@@ -6,9 +6,11 @@ use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::api::APPLICATIONS;
-use crate::cli::{DEFAULT_SPARK_VERSION, key_and_value, read_properties_file, version_of_image};
+use crate::cli::{
+    DEFAULT_SPARK_VERSION, conf_options, give_ivy_a_home, main_field, read_properties_file, version_of_image,
+};
 use crate::json::Edit;
-use crate::spark::{Conf, names};
+use crate::spark::{Conf, Entry, names};
 
 const IMAGE: &str = "spark.kubernetes.container.image";
 
@@ -48,6 +50,8 @@ shorthands! {
     num_executors => "spark.executor.instances",
     executor_cores => "spark.executor.cores",
     executor_memory => "spark.executor.memory",
+    total_executor_cores => "spark.cores.max",
+    queue => "spark.yarn.queue",
     principal => "spark.kerberos.principal",
     keytab => "spark.kerberos.keytab",
 }
@@ -60,8 +64,8 @@ pub struct SparkSubmit {
     #[arg(long)]
     class: Option<String>,
     /// A Spark property.
-    #[arg(short, long, value_name = "KEY=VALUE", value_parser = key_and_value)]
-    conf: Vec<(String, String)>,
+    #[arg(short, long, value_name = "KEY=VALUE")]
+    conf: Vec<String>,
     /// A file of Spark properties, which the other options win over.
     #[arg(long, value_name = "FILE")]
     properties_file: Option<PathBuf>,
@@ -72,6 +76,10 @@ pub struct SparkSubmit {
     /// The version of Spark in the image. By default its tag says.
     #[arg(long, value_name = "VERSION")]
     spark_version: Option<String>,
+    #[arg(short, long, hide = true)]
+    verbose: bool,
+    #[arg(long, hide = true)]
+    supervise: bool,
     #[command(flatten)]
     shorthands: Shorthands,
     /// The jar, Python or R file, and then its own arguments.
@@ -85,7 +93,7 @@ impl SparkSubmit {
             self.command.split_first().context("give a manifest with -f, or a jar, Python or R file to run")?;
         let mut conf = Conf(self.properties_file.as_deref().map(read_properties_file).transpose()?.unwrap_or_default());
         conf.0.values_mut().for_each(|value| *value = value.trim().into());
-        conf.0.extend(self.conf.iter().cloned().chain(self.shorthands.properties()));
+        conf.0.extend(conf_options(&self.conf)?.into_iter().chain(self.shorthands.properties()));
         if let Some(master) = conf.0.remove("spark.master") {
             ensure!(!master.starts_with("yarn"), "--master yarn has no meaning on Kubernetes");
             match master.starts_with("k8s://") {
@@ -93,15 +101,13 @@ impl SparkSubmit {
                 false => conf.set("spark.master", master),
             }
         }
-        if conf.0.remove("spark.submit.deployMode").is_some_and(|mode| mode != "cluster") {
+        if conf.0.remove("spark.submit.deployMode").is_some_and(|mode| mode != "cluster" && self.deploy_mode.is_none())
+        {
             bail!("spark.submit.deployMode must be cluster, because the driver runs in a pod");
         }
 
-        let field = match main.rsplit('.').next() {
-            Some("py") => "pyFiles",
-            Some("R" | "r") => "sparkRFiles",
-            _ => "jars",
-        };
+        ensure!(!self.supervise, "--supervise is for standalone clusters; set restartPolicy in a manifest");
+        give_ivy_a_home(&mut conf);
         let stem = main.rsplit('/').next().and_then(|file| file.split('.').next());
         let title =
             conf.raw("spark.app.name").or(self.class.as_deref().and_then(|class| class.rsplit('.').next())).or(stem);
@@ -117,8 +123,10 @@ impl SparkSubmit {
         let metadata =
             json!({"generateName": format!("{prefix:.37}-"), "namespace": conf.0.remove("spark.kubernetes.namespace")});
         let mut spec = json!({"runtimeVersions": {"sparkVersion": version}, "sparkConf": conf.0, "mainClass": self.class, "proxyUser": self.proxy_user});
-        spec.merge((main != "spark-internal").then_some((field, main.as_str())));
+        spec.merge((main != "spark-internal").then_some((main_field(main), main.as_str())));
         spec.merge((!arguments.is_empty()).then_some(("driverArgs", arguments)));
+        // The rest may depend on the install's own settings.
+        Entry::of(&serde_json::from_value(spec.clone())?, &mut conf)?;
         Ok(
             json!({"apiVersion": APPLICATIONS.api_version, "kind": APPLICATIONS.kind, "metadata": metadata, "spec": spec}),
         )

@@ -21,6 +21,7 @@ use crate::json::Edit;
 use crate::runtime::Manifest;
 
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// A manifest with one SparkApplication, or - for standard input.
     #[arg(short = 'f', long = "filename", value_name = "FILE", conflicts_with = "SparkSubmit")]
