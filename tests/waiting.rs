@@ -72,3 +72,18 @@ async fn an_api_error_that_persists_is_shown_and_fails_nothing_unless_a_limit_is
     assert_eq!(outcome(&world.finished("limited").await), Some("SchedulingFailure"));
     assert_eq!(operator.proxy.calls().iter().filter(|call| call.is("create", "pods")).count(), 2);
 }
+
+#[tokio::test]
+async fn a_launch_with_many_objects_gets_through_a_server_that_fails_every_fifth_request() {
+    let world = World::new().await;
+    let operator = world.start(&world.install().set("reconciler.retry.maxIntervalSeconds", 0.25)).await;
+    let mut count = 0;
+    operator.proxy.inject(move |call| {
+        count += u32::from(call.is_work());
+        (call.is_work() && count % 5 == 0).then_some(Fault::Refuse(500))
+    });
+    let maps = Value::from_iter((0..20).map(|index| json!({"name": format!("map-{index}")})));
+    world.submit(with(timed_application("job", 0, 0), json!({"spec": {"configMapSpecs": maps}}))).await;
+    assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
+    assert!(operator.work_on("map-").len() < 30);
+}

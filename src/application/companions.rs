@@ -1,6 +1,6 @@
 //! Creating a driver's objects so that a retry is harmless, and what belongs to others is safe.
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::future::join_all;
 use serde_json::json;
 
 use crate::api::{APPLICATIONS, keys};
@@ -9,8 +9,18 @@ use crate::runtime::{Delete, Error, Manifest, Object, PODS, Turn};
 
 const AT_ONCE: usize = 4;
 
-pub async fn ensure_all(turn: &Turn, manifests: &[Manifest]) -> Result<(), Error> {
-    stream::iter(manifests).map(|manifest| ensure(turn, manifest)).buffer_unordered(AT_ONCE).try_collect().await
+/// Leaves in `pending` only what is still to do, so that each retry gets further than the last.
+pub async fn ensure_all(turn: &Turn, pending: &mut Vec<Manifest>) -> Result<(), Error> {
+    let mut outcome = Ok(());
+    while outcome.is_ok() && !pending.is_empty() {
+        let batch = pending.split_off(pending.len().saturating_sub(AT_ONCE));
+        let results = join_all(batch.iter().map(|manifest| ensure(turn, manifest))).await;
+        for (manifest, result) in batch.into_iter().zip(results).filter(|(_, result)| result.is_err()) {
+            pending.push(manifest);
+            outcome = result;
+        }
+    }
+    outcome
 }
 
 pub async fn ensure(turn: &Turn, manifest: &Manifest) -> Result<(), Error> {

@@ -102,7 +102,7 @@ impl Memo {
         self.known.first_launch.get_or_insert(began);
         let create = async {
             let launch = build(turn, attempt, None, settings).await?;
-            companions::ensure_all(turn, &launch.prerequisites).await?;
+            companions::ensure_all(turn, &mut launch.prerequisites.clone()).await?;
             let pod = turn.create_or_find(&launch.pod).await;
             if pod.as_ref().is_err_and(Error::is_permanent) {
                 companions::withdraw(turn, &launch.prerequisites).await?;
@@ -146,13 +146,9 @@ impl Memo {
         match self.launch.as_mut().filter(|launch| new_driver.is_some_and(|pod| pod.uid() == &*launch.pod)) {
             Some(launch) => {
                 moments.launched = Some(launch.began);
-                let both = async { tokio::join!(write, companions::ensure_all(turn, &launch.companions)) };
-                let (written, furnished) = both.instrument(launch.span.clone()).await;
-                // After a failure, the unlocking tries again and reports it.
-                if furnished.is_ok() {
-                    launch.companions.clear();
-                }
-                written?;
+                // If a companion fails, the unlocking tries again and reports it.
+                let both = async { tokio::join!(write, companions::ensure_all(turn, &mut launch.companions)) };
+                both.instrument(launch.span.clone()).await.0?;
             }
             None => {
                 write.instrument(trace.as_ref().map_or_else(Span::none, |trace| trace.step("record status"))).await?
@@ -176,7 +172,7 @@ impl Memo {
 
     async fn unlock(&mut self, turn: &Turn, attempt: i64, driver: &Driver, settings: &Settings) -> Result<(), Trouble> {
         let (pod, key) = (&driver.pod, &driver.notes.conf_map);
-        let launch = match self.launch.take().filter(|launch| &*launch.pod == pod.uid()) {
+        let mut launch = match self.launch.take().filter(|launch| &*launch.pod == pod.uid()) {
             Some(launch) => launch,
             None if key.is_empty()
                 || turn.get::<Object>(&CONFIG_MAPS, key).await?.is_some_and(|found| found.is_owned_by(pod.uid())) =>
@@ -196,7 +192,7 @@ impl Memo {
             }
         };
         let create = async {
-            companions::ensure_all(turn, &launch.companions).await?;
+            companions::ensure_all(turn, &mut launch.companions).await?;
             companions::ensure(turn, &launch.conf_map).await
         };
         if let Err(error) = create.instrument(launch.span.clone()).await {
