@@ -116,6 +116,22 @@ async fn a_stale_replica_cannot_run_a_tick_again_after_its_run_is_pruned() {
 }
 
 #[tokio::test]
+async fn a_run_that_a_suspension_overtakes_is_removed_and_runs_on_resuming() {
+    let (world, operator) = world().await;
+    let gate = Gate::new();
+    let held = gate.clone();
+    operator.proxy.inject(move |call| call.is("create", "sparkapplications").then(|| Fault::HoldReply(held.clone())));
+    world.submit(fixtures::schedule("s", "@yearly", &timed_application("", 0, 0))).await;
+    world.edit(SCHEDULES, "s/status", json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}})).await;
+    eventually("the run is created", async || runs(&world).await.len() == 1).await;
+    world.edit(SCHEDULES, "s", json!({"spec": {"suspend": true}})).await;
+    gate.cancel();
+    eventually("the run is removed", async || runs(&world).await.is_empty()).await;
+    world.edit(SCHEDULES, "s", json!({"spec": {"suspend": false}})).await;
+    world.finished(&last_run(&world, "").await).await;
+}
+
+#[tokio::test]
 async fn a_bad_schedule_is_explained() {
     let (world, _operator) = world().await;
     world.submit(with(every_second(&application(""), json!({})), json!({"spec": {"timeZone": "Mars/Olympus"}}))).await;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::run::{self, Progress};
 use crate::api::schedule::{ConcurrencyPolicy, Run, Spec, Status};
 use crate::api::{APPLICATIONS, keys};
-use crate::runtime::{Delete, Event, Manifest, Object, Plan, Priority, StatusPatch, View};
+use crate::runtime::{Event, Manifest, Object, Plan, Priority, StatusPatch, View};
 use crate::time::{Later, sooner};
 use crate::workload::{Cause, Obstacle};
 
@@ -17,7 +17,9 @@ pub enum Step {
     Record(StatusPatch, Option<Event>),
     Release(Rc<Object>),
     Relabel(Rc<Object>, serde_json::Value),
-    Delete(Rc<Object>, Delete),
+    Delete(Rc<Object>),
+    /// Deletes a held run, if neither it nor the schedule has changed.
+    Discard(Rc<Object>),
     /// Lists the runs live, to be sure that the one with this UID is gone.
     Refresh(String),
 }
@@ -117,10 +119,10 @@ pub fn plan(view: &View, memo: &Memo, now: Timestamp) -> Plan<Step> {
     let (mut wake, mut problem) = (status.next_schedule_time, None);
     let mut due = timetable.due(last, now).filter(|_| !spec.suspend);
     // The deadline is in whole seconds, so that zero still allows a tick that is on time.
-    let is_late = |tick: &mut Timestamp| {
+    let is_late = |tick: Timestamp| {
         spec.starting_deadline_seconds.is_some_and(|limit| now >= tick.plus_millis((i64::from(limit) + 1) * 1000))
     };
-    if let Some(tick) = due.take_if(is_late) {
+    if let Some(tick) = due.take_if(|tick| is_late(*tick)) {
         problem = Some(Cause::new(
             "MissedSchedule",
             format!("The run of {tick} could not start within startingDeadlineSeconds."),
@@ -140,7 +142,7 @@ pub fn plan(view: &View, memo: &Memo, now: Timestamp) -> Plan<Step> {
         if let Some(run) = runs.active.first().filter(|_| {
             policy == ConcurrencyPolicy::Replace && !runs.active.iter().any(|run| run::tick_of(run) >= tick)
         }) {
-            return Plan::Do(Priority::Launch, Step::Delete(Rc::clone(run), Delete::default()));
+            return Plan::Do(Priority::Launch, Step::Delete(Rc::clone(run)));
         }
         if let Some(run) = runs.held.iter().find(|run| run::tick_of(run) == tick) {
             (status.last_schedule_time, status.last_run) =
@@ -158,17 +160,9 @@ pub fn plan(view: &View, memo: &Memo, now: Timestamp) -> Plan<Step> {
         }
     }
 
-    // A held run that a later tick has passed was never recorded, and never will be.
-    let stray = runs
-        .held
-        .iter()
-        .copied()
-        .find(|run| run::tick_of(run) <= last)
-        .map(|run| (run, Delete { if_unchanged: true, force: false }));
-    let unwanted = stray.or_else(|| Some((runs.surplus(&spec)?, Delete::default())));
-    finish(
-        status,
-        problem,
-        unwanted.map_or(Plan::Wait(wake), |(run, how)| Plan::Do(Priority::Chore, Step::Delete(run.clone(), how))),
-    )
+    // A held run was never recorded if a later tick, a suspension or its deadline came first.
+    let is_overtaken = |tick: Timestamp| tick <= last || spec.suspend || is_late(tick);
+    let stray = runs.held.iter().find(|run| is_overtaken(run::tick_of(run))).map(|run| Step::Discard(Rc::clone(run)));
+    let unwanted = stray.or_else(|| Some(Step::Delete(runs.surplus(&spec)?.clone())));
+    finish(status, problem, unwanted.map_or(Plan::Wait(wake), |step| Plan::Do(Priority::Chore, step)))
 }

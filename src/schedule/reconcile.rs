@@ -7,7 +7,7 @@ use super::plan::{self, Memo, Step};
 use super::run;
 use crate::api::{APPLICATIONS, SCHEDULES, keys};
 use crate::config::Current;
-use crate::runtime::{Error, Event, Kind, Manifest, Object, Plan, Resource, Source, Turn, View};
+use crate::runtime::{Delete, Error, Event, Kind, Manifest, Object, Plan, Resource, Source, Turn, View};
 use crate::workload::{self, Obstacle};
 
 pub struct Schedules(pub Current);
@@ -43,7 +43,11 @@ impl Kind for Schedules {
                 turn.event(Event::normal("RunCreated", format!("Created SparkApplication {}.", run.name())));
             }
             Step::Relabel(run, patch) => drop(turn.patch(&APPLICATIONS, &run, "", patch).await?),
-            Step::Delete(run, how) => turn.delete(&APPLICATIONS, &run, how).await?,
+            Step::Delete(run) => turn.delete(&APPLICATIONS, &run, Delete::default()).await?,
+            Step::Discard(run) => {
+                turn.confirm_self().await?;
+                turn.delete(&APPLICATIONS, &run, Delete { if_unchanged: true, force: false }).await?;
+            }
             Step::Refresh(uid) => {
                 turn.refresh(&APPLICATIONS).await?;
                 memo.refreshed_for = Some(uid);
