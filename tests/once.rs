@@ -229,3 +229,13 @@ async fn conflicts_and_refused_status_writes_leave_the_history_whole() {
         () = annotate => unreachable!(),
     }
 }
+
+#[tokio::test]
+async fn a_conflict_on_a_delete_is_not_taken_for_the_pod_being_gone() {
+    let (world, operator) = world().await;
+    let mut refusals = [Fault::Refuse(409)].into_iter();
+    operator.proxy.inject(move |call| call.is("delete", "pods").then(|| refusals.next()).flatten());
+    world.submit(timed_application("job", 0, 0)).await;
+    world.finished("job").await;
+    world.gone(PODS, "job-0-driver").await;
+}

@@ -216,8 +216,12 @@ impl Turn {
                     }
                 });
             }),
-            // With only a UID to check, a conflict means that a namesake has taken its place.
-            Err(error) if error.is_not_found() || (error.is_conflict() && !how.if_unchanged) => {
+            Err(error) if error.is_not_found() => feed.into_iter().for_each(|feed| feed.forget(object)),
+            // A namesake may have taken its place, but a webhook or a proxy can answer with a conflict too.
+            Err(error) if error.is_conflict() && !how.if_unchanged => {
+                if self.get::<Object>(resource, object.name()).await?.is_some_and(|live| live.uid() == object.uid()) {
+                    return Err(error);
+                }
                 feed.into_iter().for_each(|feed| feed.forget(object));
             }
             Err(error) => return Err(error),
