@@ -88,7 +88,7 @@ impl Kind for Applications {
             Step::CheckEdit => return memo.check_edit(turn, &settings).await,
             Step::Expire => return turn.delete_self().await,
         };
-        Obstacle::note(&mut memo.known.obstacle, launched, &turn.object, &settings)
+        Obstacle::note(&mut memo.known.obstacle, launched, None, &turn.object, &settings)
     }
 
     fn state(application: &Object) -> String {

@@ -11,6 +11,7 @@ use super::FOUND_FAULT;
 use super::connection::{Connection, kind_and_name};
 use super::fleet::Fleet;
 use super::output::{self, Format, Paint};
+use crate::api::state::ApplicationState;
 use crate::api::status::{Conditions, History};
 use crate::api::{KINDS, keys};
 use crate::runtime::{Key, Object};
@@ -209,8 +210,7 @@ fn trouble(object: &Object, status: &Status) -> Option<(String, String)> {
         return said(&condition.reason, &condition.message);
     }
     // Apache's CRD has no conditions, and Apache's operator writes none.
-    let is_failure =
-        |state: &str| ["Failed", "SchedulingFailure", "DriverEvicted"].contains(&state) || state.ends_with("TimedOut");
+    let is_failure = |state: &str| serde_json::from_value(state.into()).is_ok_and(ApplicationState::is_failure);
     let mut attempt = status
         .state_transition_history
         .values()

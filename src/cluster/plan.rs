@@ -171,10 +171,7 @@ impl Planner<'_> {
         let all_ready =
             workload.filter(|_| self.shortfall().is_none()).and_then(|workload| workload.mark("PodsReady", "Started"));
         let otherwise = all_ready.map_or(Plan::Wait(None), |plan| self.queue(plan));
-        let otherwise = self
-            .obstacle()
-            .and_then(|obstacle| obstacle.holds_until(self.now))
-            .map_or(otherwise, |until| Plan::Wait(Some(until)));
+        let otherwise = self.unless_held(otherwise);
         self.record_or(otherwise)
     }
 
@@ -210,9 +207,14 @@ impl Planner<'_> {
         let child = applied::next(self.view, Vec::new(), &RUNNING_PARTS)
             .map(|step| Plan::Do(Priority::Chore, Step::Child(step)));
         let teardown = child.or_else(|| Some(self.queue(Workload::of(self.view)?.delete()))).unwrap_or(Plan::Settled);
+        self.unless_held(teardown)
+    }
+
+    /// `plan`, unless the last try asked for a wait.
+    fn unless_held(&self, plan: Plan<Step>) -> Plan<Step> {
         self.obstacle()
             .and_then(|obstacle| obstacle.holds_until(self.now))
-            .map_or(teardown, |until| Plan::Wait(Some(until)))
+            .map_or(plan, |until| Plan::Wait(Some(until)))
     }
 
     fn restart(mut self, message: &str) -> Plan<Step> {

@@ -64,9 +64,7 @@ impl Kind for Clusters {
                 return Ok(());
             }
         };
-        let noted = Obstacle::note(&mut memo.obstacle, result, &turn.object, &settings);
-        memo.obstacle.iter_mut().for_each(|obstacle| obstacle.subject = subject.clone());
-        noted
+        Obstacle::note(&mut memo.obstacle, result, subject, &turn.object, &settings)
     }
 
     fn state(cluster: &Object) -> String {

@@ -79,9 +79,7 @@ impl Kind for HistoryServers {
             }
             Ok(step.perform(turn).await?)
         };
-        let noted = Obstacle::note(obstacle, change.await, &turn.object, &self.0.get());
-        obstacle.iter_mut().for_each(|obstacle| obstacle.subject = Some(subject.clone()));
-        noted
+        Obstacle::note(obstacle, change.await, Some(subject), &turn.object, &self.0.get())
     }
 
     fn state(server: &Object) -> String {

@@ -31,6 +31,7 @@ impl Kind for Schedules {
             Step::Create(run) => Obstacle::note(
                 &mut memo.obstacle,
                 create(turn, &run).await.map_err(Into::into),
+                None,
                 &turn.object,
                 &self.0.get(),
             )?,

@@ -52,7 +52,7 @@ pub struct Obstacle {
     /// With none, the runtime's back-off decides.
     pub retry_at: Option<Timestamp>,
     /// The child that it is about, if it stops no work on the others.
-    pub subject: Option<String>,
+    subject: Option<String>,
     failures: u32,
     generation: i64,
 }
@@ -62,6 +62,7 @@ impl Obstacle {
     pub fn note(
         slot: &mut Option<Self>,
         result: Result<(), Trouble>,
+        subject: Option<String>,
         object: &Object,
         settings: &Settings,
     ) -> Result<(), Error> {
@@ -73,7 +74,7 @@ impl Obstacle {
                 cause,
                 is_fatal,
                 retry_at: wait.map(|wait| now.plus(wait)),
-                subject: None,
+                subject: subject.clone(),
                 failures,
                 generation,
             })
