@@ -12,9 +12,12 @@ const LONGEST_MESSAGE: usize = 1024;
 const SHORTEST_SECRET: usize = 6;
 
 /// Spark's default `spark.redaction.regex`, and a few more words.
-static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)secret|passw(or)?d|pwd|token|credential|(access|account|api|private)[._-]?key")
-        .expect("it is valid")
+const WORDS: &str = "(?i:secret|passw(?:or)?d|pwd|token|credential|(?:access|account|api|private)[._-]?key)";
+static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| Regex::new(WORDS).expect("it is valid"));
+/// A secret inside a longer value: `name=bare`, `name="quoted"`, `"name": "quoted"` or a URL's password.
+static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
+    let assigned = r#"[\w.-]*(?:["']?\s*[=:]\s*(?:"([^"]*)"|'([^']*)')|=([^\s&;?"']+))"#;
+    Regex::new(&format!(r#"{WORDS}{assigned}|://[^\s:/]*:([^\s&;?"']+)@"#)).expect("it is valid")
 });
 
 /// `text`, short enough for status, without anything that looks like a secret in `object`'s spec.
@@ -22,10 +25,23 @@ pub fn message(text: &str, object: &Object) -> String {
     let spec: Value = object.spec().unwrap_or_default();
     let mut secrets = Vec::new();
     collect(&spec, "", &mut secrets);
-    secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    let text = text[..text.floor_char_boundary(64 * LONGEST_MESSAGE)].to_owned();
-    let redacted = secrets.iter().fold(text, |text, secret| text.replace(secret, "[redacted]"));
+    let prefix = |length| &text[..text.floor_char_boundary(length)];
+    // Secrets are looked for in the original, since one could match what replaces another.
+    let shown = prefix(4 * LONGEST_MESSAGE);
+    let mut is_hidden = vec![false; shown.len()];
+    for secret in secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
+        for (start, _) in prefix(shown.len() + secret.len()).match_indices(secret) {
+            is_hidden.iter_mut().skip(start).take(secret.len()).for_each(|byte| *byte = true);
+        }
+    }
+    let mut redacted = String::new();
+    for (index, symbol) in shown.char_indices() {
+        if !is_hidden[index] {
+            redacted.push(symbol);
+        } else if index == 0 || !is_hidden[index - 1] {
+            redacted.push_str("[redacted]");
+        }
+    }
     redacted.chars().take(LONGEST_MESSAGE).collect()
 }
 
@@ -40,14 +56,8 @@ fn collect<'a>(value: &'a Value, context: &str, secrets: &mut Vec<&'a str>) {
             if SENSITIVE.is_match(context) && !is_reference {
                 secrets.push(text);
             }
-            for word in text.split(|symbol: char| symbol.is_whitespace() || "&;?\"'".contains(symbol)) {
-                secrets.extend(
-                    word.split_once('=').filter(|(name, _)| SENSITIVE.is_match(name)).map(|(_, secret)| secret),
-                );
-                secrets.extend(
-                    word.split_once("://").and_then(|(_, rest)| Some(rest.rsplit_once('@')?.0.split_once(':')?.1)),
-                );
-            }
+            let embedded = EMBEDDED.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
+            secrets.extend(embedded.map(|secret| secret.as_str()));
         }
         Value::Array(items) => {
             let before = [""].into_iter().chain(items.iter().map(|item| item.as_str().unwrap_or_default()));
@@ -78,11 +88,20 @@ mod tests {
                 "spark.other.url": "https://user:canary-3@host/path",
                 "spark.driver.extraJavaOptions": "-Xss4m -Ddb.password=canary-4",
                 "spark.kubernetes.driver.secretKeyRef.A": "warehouse:key",
+                "spark.executor.extraJavaOptions": "-Ddb.password='canary 8'",
+                "spark.kafka.sasl.jaas.config": "PlainLoginModule required password=\"canary-9\";",
+                "spark.job.config": "{\"token\": \"canary-a\"}",
             },
-            "driverArgs": ["--token", "canary-5", "--api-key=canary-6"],
+            "driverArgs": ["--token", "canary-5", "--api-key=canary-6", "-v", "--conf=spark.db.password=canary-b"],
             "env": [{"name": "DB_PASSWORD", "value": "canary-7"}],
         });
         let redacted = message(&spec.to_string(), &Object { spec: to_raw(&spec), ..Object::default() });
         assert!(!redacted.contains("canary") && redacted.contains("warehouse:key"), "{redacted}");
+    }
+
+    #[test]
+    fn what_replaces_a_secret_is_not_searched_again() {
+        let spec = json!({"driverArgs": [format!("token=canary {}", "token=redact token=ed]ed] ".repeat(4))]});
+        assert_eq!(message("a canary!", &Object { spec: to_raw(&spec), ..Object::default() }), "a [redacted]!");
     }
 }
