@@ -59,9 +59,11 @@ impl Error {
     /// Whether the object itself was rejected, so that sending it again cannot help.
     pub fn is_permanent(&self) -> bool {
         match self {
-            // A missing permission is the administrator's to mend, and a new quota is soon counted.
+            // A missing permission is the administrator's to mend. A new quota is soon counted, and a
+            // new API server's admission caches are soon filled.
             Self::Status { code: 403, message, .. } => {
-                !self.is_unauthorised() && !message.contains("status unknown for quota")
+                let passing = ["status unknown for quota", "not yet ready to handle request"];
+                !self.is_unauthorised() && !passing.iter().any(|words| message.contains(words))
             }
             // This is how a server-side apply reports an unknown field.
             Self::Status { code: 500, message, .. } => message.starts_with("failed to create typed patch object"),
@@ -84,5 +86,20 @@ impl Error {
             Self::Status { message, .. } if !message.is_empty() => message.clone(),
             other => other.to_string(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_refusal_by_admission_that_is_still_starting_passes() {
+        let forbidden = |message: &str| super::Error::Status {
+            code: 403,
+            reason: "Forbidden".into(),
+            message: format!("pods \"a\" is forbidden: {message}"),
+            retry_after: None,
+        };
+        assert!(!forbidden("not yet ready to handle request").is_permanent());
+        assert!(forbidden("violates PodSecurity").is_permanent());
     }
 }
