@@ -24,6 +24,7 @@ mod kueue;
 mod lifecycle;
 mod load;
 mod once;
+mod proxies;
 mod quota;
 mod real_node;
 mod restarts;

@@ -1,5 +1,6 @@
 //! Requests to the API server: each has a timeout, is counted, and is never retried here.
 
+use std::pin::Pin;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,12 +11,12 @@ use kube::client::Body;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+use tokio::io::AsyncBufReadExt;
 use tokio_util::io::StreamReader;
 use tracing::Instrument;
 
 use super::moderation::InFlight;
-use super::{Error, Key, Manifest, Object, Resource, object};
+use super::{Error, Key, Manifest, Object, Resource, object, transport};
 use crate::json::Edit;
 use crate::telemetry::metrics;
 
@@ -80,10 +81,9 @@ impl Query {
 impl Client {
     /// A client with a connection pool of its own.
     pub fn new(mut config: kube::Config, timeout: Duration) -> Result<Self, kube::Error> {
-        config.default_retry = false;
         let agent = concat!("firesteel/", env!("CARGO_PKG_VERSION"));
         config.headers.push((header::USER_AGENT, header::HeaderValue::from_static(agent)));
-        Ok(Self { inner: config.try_into()?, timeout })
+        Ok(Self { inner: transport::connect(config)?, timeout })
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -263,9 +263,10 @@ fn manifest_item(manifest: &Manifest) -> String {
 }
 
 /// A stream's lines.
-pub fn lines(body: Body) -> impl Stream<Item = Result<Bytes, Error>> + Unpin {
-    let bytes = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
-    FramedRead::new(bytes, AnyDelimiterCodec::new(vec![b'\n'], Vec::new())).map_err(|error| Error::transport(&error))
+pub fn lines(body: Body) -> impl Stream<Item = Result<Vec<u8>, Error>> + Unpin {
+    let mut lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other)).split(b'\n');
+    futures::stream::poll_fn(move |context| Pin::new(&mut lines).poll_next_segment(context).map(Result::transpose))
+        .map_err(|error| Error::transport(&error))
 }
 
 async fn read(body: Body) -> Result<Bytes, Error> {

@@ -22,6 +22,7 @@ mod queue;
 mod resource;
 pub mod selector;
 mod store;
+mod transport;
 mod turn;
 
 pub use backoff::Backoff;
