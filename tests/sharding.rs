@@ -201,3 +201,54 @@ async fn an_outage_longer_than_the_lease_and_the_start_timeout_moves_no_shard_an
     assert_eq!(history(&world.finished("caught").await), WHOLE_LIFE);
     assert_eq!(world.api.list(LEASES, "firesteel.dev/shard").await.unwrap(), leases);
 }
+
+#[tokio::test]
+async fn in_a_ring_a_launch_ends_with_the_label_that_takes_it_off_the_other_watches() {
+    let world = World::new().await;
+    let checker = Checker::start(&world.api).await;
+    let ring = ring(&world, &checker, &world.install().set("reconciler.parallelism", 1), 2).await;
+    let gate = Gate::new();
+    for operator in &ring {
+        let gate = gate.clone();
+        operator.proxy.inject(move |call| call.is("create", "pods").then(|| Fault::Hold(gate.clone())));
+    }
+    let names = Vec::from_iter((0..8).map(|index| format!("app-{index}")));
+    for name in &names {
+        world.submit(application(name)).await;
+    }
+    gate.cancel();
+    for name in &names {
+        world.when(APPLICATIONS, name, |it| it["metadata"]["labels"]["firesteel.dev/slot"].is_string()).await;
+    }
+    for operator in &ring {
+        let mut calls = operator.work_on("app-");
+        calls.retain(|call| call.is("create", "pods") || call.is("patch", "sparkapplications"));
+        assert!(calls.chunks(2).all(|pair| pair[0].verb == "create" && pair[1].verb == "patch"), "{calls:#?}");
+    }
+}
+
+#[tokio::test]
+async fn a_copied_slot_label_does_not_keep_a_replica_busy_while_that_shard_drains() {
+    let world = World::new().await;
+    let checker = Checker::start(&world.api).await;
+    let first = ring(&world, &checker, &world.install().set("reconciler.parallelism", 500), 1).await.remove(0);
+    // Work in flight makes each drain last as long as it may.
+    first.proxy.inject(|call| call.is("create", "pods").then_some(Fault::Swallow));
+    let (install, mut count) = (world.install(), 0);
+    let mut copy = async || {
+        count += 1;
+        let label = json!({"firesteel.dev/slot": (count % 4).to_string()});
+        world.submit(labelled(manual(&format!("copy-{count}")), label)).await;
+    };
+    for _ in 0..16 {
+        copy().await;
+    }
+    let second = install.start(&world.plane.kubeconfig("operator").unwrap()).unwrap();
+    eventually("both lead", async || {
+        copy().await;
+        checker.is_balanced(&[&first.replica.host, &second.host], 4)
+    })
+    .await;
+    let turns = first.replica.metric("firesteel_reconciles_total").await;
+    assert!((1.0..f64::from(count * 10)).contains(&turns), "{turns} turns for {count} objects");
+}

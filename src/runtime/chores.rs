@@ -75,6 +75,10 @@ struct Stamp<'a> {
 /// A warning if another install made a transition between two versions that this one selects.
 /// Its write was conditional on the object's version, so it selects the object too.
 pub(super) fn rivalry(install: &str, old: &Object, new: &Object) -> Option<Event> {
+    // Nearly every version is this install's own, and a search costs less than parsing.
+    if new.status.as_ref()?.get().contains(&format!(r#""reconciledBy":"{install}""#)) {
+        return None;
+    }
     let after: Signature = new.status().ok()?;
     if after.reconciled_by.is_empty() || after.reconciled_by == install {
         return None;

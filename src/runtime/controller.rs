@@ -102,7 +102,7 @@ impl<K: Kind> Controller<K> {
         self.lanes.get(&None).or_else(|| self.lanes.get(&Some(key.namespace.clone())))
     }
 
-    fn child_feeds<'a>(&self, lane: &'a Lane) -> &'a Rc<[Rc<Feed>]> {
+    fn child_feeds<'a>(&self, lane: &'a Lane) -> &'a [Rc<Feed>] {
         lane.children.get_or_init(|| {
             let start = |source| {
                 let (inbox, index) = (self.shared.inbox.clone(), self.index);
@@ -122,29 +122,30 @@ impl<K: Kind> Controller<K> {
         })
     }
 
+    fn turn(&self, lane: &Lane, object: Rc<Object>, slot: Slot, memo: &Memory<K::Memo>) -> Turn {
+        Turn {
+            object,
+            resource: K::RESOURCE,
+            slot,
+            primary: lane.primary.clone(),
+            children: lane.children.get().cloned().unwrap_or_default(),
+            pruned: self.pruned.clone(),
+            last_status: memo.last_status.clone(),
+            shared: self.shared.clone(),
+        }
+    }
+
     /// The next work for a key, with the turn in which to do it.
     fn next(&self, key: &Key, memo: &mut Memory<K::Memo>) -> Plan<(Work<K::Step>, Turn)> {
         let Some(lane) = self.lane(key) else { return Plan::Settled };
         let (slot, mandate) = (key.slot(), &self.shared.mandate);
         let cached = lane.primary.store().get(key).cloned();
-        let children = if cached.is_some() {
-            self.child_feeds(lane).clone()
-        } else {
-            lane.children.get().cloned().unwrap_or_default()
-        };
+        let children =
+            if cached.is_some() { self.child_feeds(lane) } else { lane.children.get().map_or(&[][..], |it| it) };
         if let Some(object) = cached.as_ref().filter(|object| &*memo.uid != object.uid()) {
             *memo = Memory { uid: object.uid().into(), ..Memory::default() };
         }
-        let turn = |object: Rc<Object>, slot: Slot| Turn {
-            object,
-            resource: K::RESOURCE,
-            slot,
-            primary: lane.primary.clone(),
-            children: children.clone(),
-            pruned: self.pruned.clone(),
-            last_status: memo.last_status.clone(),
-            shared: self.shared.clone(),
-        };
+        let turn = |object, slot| self.turn(lane, object, slot, memo);
 
         // A copied manifest can carry another name's slot. Only that slot's leader sees it.
         let misrouted = |feed: &Feed, object: &Object| {
@@ -156,7 +157,7 @@ impl<K: Kind> Controller<K> {
         {
             return Plan::Do(Priority::Launch, (Work::Chore(chore, None), turn(object.clone(), labelled)));
         }
-        for feed in children.iter() {
+        for feed in children {
             let store = feed.store();
             if let Some((child, labelled)) =
                 store.children(key).find_map(|child| Some((child, misrouted(feed, child)?)))
@@ -192,7 +193,7 @@ impl<K: Kind> Controller<K> {
             last_status: memo.last_status.get(),
             ..View::default()
         };
-        for feed in children.iter() {
+        for feed in children {
             let store = feed.store();
             let resource = store.source.resource;
             if !store.synced.contains(slot) {
@@ -222,7 +223,7 @@ impl<K: Kind> Controller<K> {
     async fn take_steps(&self, key: &Key, granted: Priority, memo: &mut Memory<K::Memo>) -> Result<(), Error> {
         for taken in 0..STEPS_PER_TURN {
             let Plan::Do(priority, (work, turn)) = self.next(key, memo) else { return Ok(()) };
-            let is_draining = self.shared.mandate.drains(turn.slot) && priority != Priority::Outcome;
+            let is_draining = self.shared.mandate.drains(key.slot()) && priority != Priority::Outcome;
             if is_draining || (taken > 0 && priority > granted) {
                 return Ok(());
             }
@@ -232,6 +233,16 @@ impl<K: Kind> Controller<K> {
             }
         }
         Err(Error::Blocked("the object has more work than one turn allows".into()))
+    }
+
+    /// Until an object has its label, every replica is sent each write to it. So where there are
+    /// others, its first turn ends with the label.
+    async fn label_early(&self, key: &Key, memo: &Memory<K::Memo>) -> Option<()> {
+        let (lane, slot, mandate) = (self.lane(key)?, key.slot(), &self.shared.mandate);
+        let is_due = mandate.held() != Slots::ALL && !mandate.drains(slot);
+        let object = lane.primary.store().get(key).filter(|_| is_due)?.clone();
+        // A failure must hold up no other work, so it is left to the ordinary chore.
+        Chore::tidy(&K::RESOURCE, &object, slot)?.perform(&self.turn(lane, object, slot, memo)).await.ok()
     }
 
     fn primaries(&self) -> impl Iterator<Item = &Rc<Feed>> {
@@ -259,6 +270,9 @@ impl<K: Kind> Reconciler for Controller<K> {
         Box::pin(async move {
             let mut memo = self.memos.borrow_mut().remove(&key).unwrap_or_default();
             let result = self.take_steps(&key, granted, &mut memo).await;
+            if result.is_ok() {
+                self.label_early(&key, &memo).await;
+            }
             self.memos.borrow_mut().insert(key, memo);
             result
         })
