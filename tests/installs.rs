@@ -100,6 +100,10 @@ async fn a_bad_or_disputed_selector_stops_the_start() {
         "reconciler.labelSelector: is not a label selector",
     );
     assert_has(&run(&["reconciler.selector=team=a", "reconciliationSelectors=team=b"]).await, "they name one setting");
+    for key in ["selector", "labelSelectors", "allow.registries"] {
+        let refusal = run(&[&format!("{key}=a")]).await;
+        assert!(refusal.contains("is not a setting") && !refusal.contains("no cluster"), "{refusal}");
+    }
     for key in ["reconciler.labelSelector", "labelSelector", "allow.images"] {
         let bare = firesteel(None, &["run", "--conf", &format!("{key}=a")], "").await.stderr;
         assert!(bare.contains("did you mean spark.kubernetes.operator.") && !bare.contains("no cluster"), "{bare}");

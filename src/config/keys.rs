@@ -145,7 +145,9 @@ pub(super) fn classify(property: &str) -> Standing {
         hint = format!("; did you mean {key}?");
     }
     let note = format!("{property} is not a setting{hint}");
-    let guards_scope = ["elector", "watchedNamespaces", ".allow."].iter().any(|word| hint.contains(word));
+    let guards_scope = ["elector", "watchedNamespaces", ".allow."].iter().any(|word| hint.contains(word))
+        || (is_for_the_operator && last.contains("selector"))
+        || name.starts_with("allow.");
     if guards_scope { Standing::Misspelt(note) } else { Standing::Ignored(note) }
 }
 
