@@ -105,3 +105,31 @@ async fn each_radanalytics_kind_converts_alike_from_a_resource_and_from_a_config
         assert_eq!(convert(&map.to_string()).await.0, converted);
     }
 }
+
+fn kubeflow(spec: Value) -> String {
+    let spec = with(json!({"image": "spark:4.0.1", "mainApplicationFile": "local:///a.py"}), spec);
+    json!({"apiVersion": "sparkoperator.k8s.io/v1beta2", "kind": "SparkApplication", "metadata": {"name": "a"}, "spec": spec})
+        .to_string()
+}
+
+#[tokio::test]
+async fn secrets_with_similar_names_keep_their_own_volumes() {
+    let names = ["app.conf", "app-conf", &format!("{}-reader", "x".repeat(60)), &format!("{}-writer", "x".repeat(60))];
+    let secrets = names.map(|name| json!({"name": name, "path": format!("/{name}")}));
+    let converted = convert(&kubeflow(json!({"driver": {"secrets": secrets}}))).await.0;
+    let pod = &converted["spec"]["driverSpec"]["podTemplateSpec"]["spec"];
+    let mounted = items(&pod["containers"][0]["volumeMounts"]).iter().map(|mount| {
+        let volume = items(&pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
+        assert!(text(&volume["name"]).len() <= 63);
+        text(&volume["secret"]["secretName"])
+    });
+    assert_eq!(Vec::from_iter(mounted), names);
+}
+
+#[tokio::test]
+async fn a_misspelt_switch_or_half_a_gpu_is_not_lost_in_silence() {
+    let spec = json!({"dynamicAllocation": {"enabeld": true}, "driver": {"gpu": {"name": "nvidia.com/gpu"}}});
+    let warnings = convert(&kubeflow(spec)).await.1;
+    assert_has(&warnings, "spec.dynamicAllocation.enabeld");
+    assert_has(&warnings, "spec.driver.gpu.name");
+}

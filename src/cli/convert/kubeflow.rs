@@ -7,7 +7,7 @@ use super::source::Source;
 use super::{no_timeouts, put};
 use crate::api::{APPLICATIONS, SCHEDULES};
 use crate::cli::{give_ivy_a_home, main_field, version_of_image};
-use crate::json::Edit;
+use crate::json::{Edit, digest};
 use crate::runtime::Resource;
 use crate::spark::Conf;
 
@@ -33,6 +33,14 @@ pub fn schedule(source: &mut Source, spark_version: &str) -> (Resource, Value) {
         "template": {"spec": Application::new(source, "spec.template").convert(spark_version)},
     });
     (SCHEDULES, json!({"spec": spec}))
+}
+
+/// A volume's name has no dots and few characters. A digest keeps apart the names that lose some.
+fn volume_stem(name: &str) -> String {
+    if name.len() <= 50 && !name.contains('.') {
+        return name.into();
+    }
+    format!("{:.41}-{}", name.replace('.', "-"), digest(name, 8))
 }
 
 struct Application<'a> {
@@ -135,16 +143,21 @@ impl<'a> Application<'a> {
     }
 
     fn dynamic_allocation(&mut self) {
-        // Kubeflow ignores the block unless it is enabled.
-        if self.source.flag(&self.at("dynamicAllocation.enabled")) != Some(true) {
-            return drop(self.source.take(&self.at("dynamicAllocation")));
+        let is_enabled = self.source.flag(&self.at("dynamicAllocation.enabled")) == Some(true);
+        if is_enabled {
+            self.conf.set("spark.dynamicAllocation.enabled", "true");
         }
-        self.conf.set("spark.dynamicAllocation.enabled", "true");
-        for field in ["initialExecutors", "minExecutors", "maxExecutors"] {
-            self.copy(&format!("dynamicAllocation.{field}"), &format!("dynamicAllocation.{field}"));
+        for field in
+            ["initialExecutors", "minExecutors", "maxExecutors", "shuffleTrackingEnabled", "shuffleTrackingTimeout"]
+        {
+            let field = format!("dynamicAllocation.{field}");
+            // Kubeflow ignores the block unless it is enabled.
+            if is_enabled {
+                self.copy(&field, &field.replace("Enabled", ".enabled").replace("Timeout", ".timeout"));
+            } else {
+                self.source.take(&self.at(&field));
+            }
         }
-        self.copy("dynamicAllocation.shuffleTrackingEnabled", "dynamicAllocation.shuffleTracking.enabled");
-        self.copy("dynamicAllocation.shuffleTrackingTimeout", "dynamicAllocation.shuffleTracking.timeout");
     }
 
     fn millis(&mut self, field: &str) -> Option<i64> {
@@ -274,14 +287,14 @@ impl<'a> Application<'a> {
         {
             container["env"].push(json!({"name": variable, "valueFrom": {"secretKeyRef": reference}}));
         }
-        if let Some(gpu) = source.text(&at("gpu.name")) {
-            put(&mut container, &["resources", "limits", &gpu], source.text(&at("gpu.quantity")));
+        if let Some((gpu, quantity)) = source.pair(&at("gpu"), "name", "quantity") {
+            put(&mut container, &["resources", "limits", &gpu], quantity);
         }
         for (field, suffix, kind, key) in
             [("configMaps", "vol", "configMap", "name"), ("secrets", "volume", "secret", "secretName")]
         {
             for (name, path) in source.pairs(&at(field), "name", "path") {
-                let volume = format!("{:.50}-{suffix}", name.replace('.', "-"));
+                let volume = format!("{}-{suffix}", volume_stem(&name));
                 pod["volumes"].push_unique(&["name"], json!({"name": volume, kind: {key: name}}));
                 container["volumeMounts"].push(json!({"name": volume, "mountPath": path}));
             }

@@ -102,18 +102,16 @@ impl Source {
         (0..count).map(|index| format!("{path}.{index}")).collect()
     }
 
-    /// Two fields from each item of a list, such as a name and a value.
+    /// Two fields of an object, such as a name and a value. One without the other stays.
+    pub fn pair(&mut self, path: &str, first: &str, second: &str) -> Option<(String, String)> {
+        let [first, second] = [first, second].map(|key| format!("{path}.{key}"));
+        self.rest.pointer(&pointer(&second)).and_then(scalar)?;
+        Some((self.text(&first)?, self.text(&second)?))
+    }
+
+    /// As [`Self::pair`], from each item of a list.
     pub fn pairs(&mut self, path: &str, first: &str, second: &str) -> Vec<(String, String)> {
-        let is_whole = |source: &Self, item: &String| {
-            [first, second]
-                .iter()
-                .all(|key| source.rest.pointer(&pointer(&format!("{item}.{key}"))).and_then(scalar).is_some())
-        };
-        let whole: Vec<_> = self.each(path).into_iter().filter(|item| is_whole(self, item)).collect();
-        whole
-            .iter()
-            .filter_map(|item| self.text(&format!("{item}.{first}")).zip(self.text(&format!("{item}.{second}"))))
-            .collect()
+        self.each(path).iter().filter_map(|item| self.pair(item, first, second)).collect()
     }
 
     /// Reports a field, if it is set, with what to do instead.
