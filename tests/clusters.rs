@@ -1,5 +1,7 @@
 //! `SparkCluster`.
 
+use loadtest::kubelet;
+
 use crate::support::*;
 
 const AUTOSCALERS: Kind = Kind("autoscaling/v2", "horizontalpodautoscalers");
@@ -149,4 +151,43 @@ async fn suspending_removes_the_pods_and_keeps_the_services() {
     world.edit(PODS, "c-worker-0", json!({"metadata": {"finalizers": null}})).await;
     assert_eq!(history(&ready(&world, "c", 1).await), ["Submitted", "RunningHealthy"]);
     assert_eq!(world.uid(SERVICES, "c-master-svc").await, service);
+}
+
+#[tokio::test]
+async fn an_edit_is_not_ready_until_the_pods_have_it() {
+    let (world, operator) = world().await;
+    world.submit(fixtures::cluster("c", 1)).await;
+    ready(&world, "c", 1).await;
+    operator.proxy.pause_watches("statefulsets");
+    world.edit(CLUSTERS, "c", json!({"spec": {"sparkConf": {"spark.edited": "yes"}}})).await;
+    assert!(!holds(&world.when(CLUSTERS, "c", |cluster| cluster["status"]["observedGeneration"] == 2).await, "Ready"));
+    operator.proxy.heal();
+    ready(&world, "c", 1).await;
+    for pod in ["c-master-0", "c-worker-0"] {
+        assert_has(&world.get(PODS, pod).await["spec"].to_string(), "spark.edited");
+    }
+
+    // Pods that only a person replaces are not waited for.
+    let by_hand = json!({"statefulSetSpec": {"updateStrategy": {"type": "OnDelete"}}});
+    world.submit(with(fixtures::cluster("d", 1), json!({"spec": {"workerSpec": by_hand}}))).await;
+    ready(&world, "d", 1).await;
+    world.edit(CLUSTERS, "d", json!({"spec": {"sparkConf": {"spark.edited": "yes"}}})).await;
+    ready(&world, "d", 1).await;
+}
+
+#[tokio::test]
+async fn readiness_comes_back_after_the_reply_to_its_loss_is_lost() {
+    let (world, operator) = world().await;
+    let manual = json!({"statefulSetSpec": {"template": {"metadata": {"annotations": {"loadtest/manual": "true"}}}}});
+    world.submit(with(fixtures::cluster("c", 1), json!({"spec": {"workerSpec": manual}}))).await;
+    let worker = world.when(PODS, "c-worker-0", |_| true).await;
+    let set = async |status| kubelet::set_status(&world.api, &worker, status).await.unwrap();
+    set(kubelet::running(&worker)).await;
+    ready(&world, "c", 1).await;
+    operator.proxy.inject(|call| call.is("patch", "sparkclusters/status").then_some(Fault::LoseReply));
+    set(kubelet::status(&worker, "Running", json!({"waiting": {}}))).await;
+    world.when(CLUSTERS, "c", |cluster| !holds(cluster, "Ready")).await;
+    operator.proxy.heal();
+    set(kubelet::running(&worker)).await;
+    ready(&world, "c", 1).await;
 }

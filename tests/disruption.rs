@@ -105,3 +105,36 @@ async fn a_driver_whose_labels_are_removed_is_found_again() {
     driver.exit(0).await;
     assert_eq!(history(&world.finished("bare").await), WHOLE_LIFE);
 }
+
+/// The kubelet reports the container's exit first, and only then, with a new time, why it stopped it.
+#[tokio::test]
+async fn a_driver_that_the_kubelet_stopped_has_not_succeeded() {
+    let (world, _operator) = world().await;
+    let condition = json!({"type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet", "lastTransitionTime": kubelet::now()});
+    for (name, verdict, expected, reason) in [
+        (
+            "shutdown",
+            json!({"reason": "Terminated", "conditions": [condition]}),
+            "DriverEvicted",
+            "TerminationByKubelet",
+        ),
+        ("pressure", json!({"reason": "Evicted"}), "DriverEvicted", "Evicted"),
+        ("deadline", json!({"reason": "DeadlineExceeded"}), "Failed", "DeadlineExceeded"),
+    ] {
+        let driver = world.running(manual(name)).await;
+        driver
+            .set_containers("Running", json!({"terminated": {"exitCode": 0, "finishedAt": "2020-01-01T00:00:00Z"}}))
+            .await;
+        world.settle().await;
+        driver.set(with(verdict, json!({"phase": "Failed"}))).await;
+        let done = world.finished(name).await;
+        assert_eq!((outcome(&done), text(&done["status"]["reason"])), (Some(expected), reason), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_success_is_recorded_even_if_the_node_never_ends_the_pod() {
+    let (world, _operator) = world().await;
+    world.running(manual("job")).await.set_containers("Running", json!({"terminated": {"exitCode": 0}})).await;
+    assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
+}

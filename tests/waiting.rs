@@ -87,3 +87,20 @@ async fn a_launch_with_many_objects_gets_through_a_server_that_fails_every_fifth
     assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
     assert!(operator.work_on("map-").len() < 30);
 }
+
+#[tokio::test]
+async fn drivers_that_wait_together_share_a_read_of_the_events() {
+    let (world, operator) = world().await;
+    let names = Vec::from_iter((0..20).map(|index| format!("app-{index}")));
+    let wait = async |name: &String| {
+        world.submit(manual(name)).await;
+        let driver = world.driver(name, 0).await;
+        let about = json!({"kind": "Pod", "namespace": world.namespace(), "name": driver.name(), "uid": driver.pod["metadata"]["uid"]});
+        let event = json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": name}, "involvedObject": about, "type": "Warning", "reason": "FailedMount", "message": name});
+        world.submit(event).await;
+        driver.set_containers("Pending", json!({"waiting": {"reason": "ContainerCreating"}})).await;
+        assert_eq!(message(&world.waits_for(name, "FailedMount").await), name);
+    };
+    futures::future::join_all(names.iter().map(wait)).await;
+    assert!(operator.proxy.calls().iter().filter(|call| call.is("list", "events")).count() < names.len());
+}

@@ -79,3 +79,20 @@ async fn an_outcome_that_was_seen_survives_a_relist_before_it_is_recorded() {
     operator.proxy.heal();
     assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
 }
+
+#[tokio::test]
+async fn a_driver_that_a_live_read_misses_is_not_given_up_while_the_watch_may_still_tell_its_end() {
+    let (world, operator) = world().await;
+    world.submit(manual("job")).await;
+    let driver = world.driver("job", 0).await;
+    world.settle().await;
+    operator.proxy.pause_watches("pods");
+    driver.exit(0).await;
+    driver.remove().await;
+    let timeout = json!({"applicationTimeoutConfig": {"driverStartTimeoutMillis": 1}});
+    world.edit_spec("job", json!({"applicationTolerations": timeout})).await;
+    let is_old_read = |call: &Call| call.is("get", "pods") && call.at.elapsed().as_secs() >= 5;
+    eventually("it has missed the pod for a while", async || operator.work_on("job").iter().any(is_old_read)).await;
+    operator.proxy.heal();
+    assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
+}

@@ -5,7 +5,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use super::status::{ApplicationStatus, ClusterStatus};
-use super::{APPLICATIONS, CLUSTERS, HISTORY_SERVERS, KINDS, SCHEDULES, application, cluster, history, schedule};
+use super::{
+    APPLICATIONS, CLUSTERS, HISTORY_SERVERS, KINDS, SCHEDULES, SHORT_NAMES, application, cluster, history, schedule,
+};
 use crate::json::Edit;
 use crate::runtime::Resource;
 
@@ -17,7 +19,7 @@ const STORED_DEFAULTS: [&str; 4] =
     ["suspend", "resourceRetainDurationMillis", "ttlAfterStopMillis", "restartCounterResetMillis"];
 
 pub fn all() -> Vec<Value> {
-    KINDS.into_iter().map(definition).collect()
+    KINDS.into_iter().zip(SHORT_NAMES).map(definition).collect()
 }
 
 /// The schema of a kind's spec.
@@ -30,17 +32,15 @@ pub fn spec_schema(resource: &Resource) -> Value {
     }
 }
 
-fn definition(resource: &Resource) -> Value {
+fn definition((resource, short_name): (&Resource, &str)) -> Value {
     const STATE: (&str, &str) = ("Current State", ".status.currentState.currentStateSummary");
     const READY: (&str, &str) = ("Ready", ".status.conditions[?(@.type==\"Ready\")].status");
-    let (short_name, status, columns) = match *resource {
-        APPLICATIONS => (
-            "sparkapp",
-            schema::<ApplicationStatus>(),
-            vec![STATE, ("Outcome", ".status.outcome"), ("Reason", ".status.reason")],
-        ),
-        CLUSTERS => ("sparkcluster", schema::<ClusterStatus>(), vec![STATE, READY]),
-        HISTORY_SERVERS => ("sparkhistory", schema::<history::Status>(), vec![READY, ("URL", ".status.url")]),
+    let (status, columns) = match *resource {
+        APPLICATIONS => {
+            (schema::<ApplicationStatus>(), vec![STATE, ("Outcome", ".status.outcome"), ("Reason", ".status.reason")])
+        }
+        CLUSTERS => (schema::<ClusterStatus>(), vec![STATE, READY]),
+        HISTORY_SERVERS => (schema::<history::Status>(), vec![READY, ("URL", ".status.url")]),
         SCHEDULES => {
             let columns = vec![
                 ("Schedule", ".spec.schedule"),
@@ -48,7 +48,7 @@ fn definition(resource: &Resource) -> Value {
                 ("Last Run", ".status.lastRun.name"),
                 ("Next", ".status.nextScheduleTime"),
             ];
-            ("sparkschedule", schema::<schedule::Status>(), columns)
+            (schema::<schedule::Status>(), columns)
         }
         _ => unreachable!("{} has no CRD", resource.kind),
     };

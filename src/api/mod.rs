@@ -23,3 +23,5 @@ pub const SCHEDULES: Resource =
 
 /// Every kind that Firesteel serves.
 pub const KINDS: [&Resource; 4] = [&APPLICATIONS, &CLUSTERS, &HISTORY_SERVERS, &SCHEDULES];
+/// In the order of [`KINDS`].
+pub const SHORT_NAMES: [&str; KINDS.len()] = ["sparkapp", "sparkcluster", "sparkhistory", "sparkschedule"];

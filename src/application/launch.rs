@@ -53,6 +53,10 @@ impl Launch {
             let problem = "without BasicDriverFeatureStep, the pod template must name the driver's container";
             return Err(Invalid::conf("spark.kubernetes.driver.pod.excludedFeatureSteps", problem));
         }
+        let exposed = spec.driver_service_ingress_list.len()
+            + spec.driver_http_route_list.len()
+            + spec.driver_grpc_route_list.len();
+        check_label_copies(&pod.body["metadata"]["labels"], companions.len() + 3 * exposed)?;
         companions.extend(exposure::build(&spec, &pod.body["metadata"]["labels"], &settings.allow)?);
 
         extras.placement.apply("driver", &mut pod.body)?;
@@ -250,6 +254,15 @@ fn check_executors(submission: &Submission, settings: &Settings) -> Result<(), I
         "the executor pod",
         submission.executor_template.as_ref().map_or(&Value::Null, |template| &template["spec"]),
     )
+}
+
+/// Every companion carries the driver's labels, so a small spec could otherwise fill the memory.
+fn check_label_copies(labels: &Value, copies: usize) -> Result<(), Invalid> {
+    const OVERHEAD: usize = 100;
+    let sizes = labels.as_object().into_iter().flatten().map(|(key, value)| key.len() + value.text().len() + OVERHEAD);
+    let problem =
+        "the driver's labels, copied to each of its Services, routes and claims, pass 4 MiB; use fewer of either";
+    if sizes.sum::<usize>().saturating_mul(copies) > 4 << 20 { Err(Invalid::new("spec", problem)) } else { Ok(()) }
 }
 
 /// Of two with one name, the second would be taken for a retry of the first, and lost.

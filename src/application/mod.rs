@@ -23,10 +23,11 @@ mod restart;
 #[cfg(test)]
 mod simulation;
 mod trace;
+mod warnings;
 
 pub use finished::outcome;
 pub use launch::{Extras, Launch};
 pub use pod::Driver;
 pub use reconcile::Applications;
 pub use report::Recorded;
-pub use reservation::check_queueing;
+pub use reservation::{check_executor_size, check_queueing};

@@ -40,6 +40,8 @@ pub struct Notes {
     pub ready: Option<Timestamp>,
     /// When something set out to stop the pod, if Spark was not known to have ended by then.
     pub interrupted: Option<Timestamp>,
+    /// When Spark was first seen to have ended.
+    pub exited: Option<Timestamp>,
 }
 
 /// What is kept of an executor.
@@ -155,8 +157,8 @@ pub fn trim(pod: &mut Object, previous: Option<&Object>, now: Timestamp) {
         return;
     }
 
-    let previous = previous.map(|previous| Driver::new(Rc::new(previous.clone())));
-    let mut notes = previous.as_ref().map(|previous| previous.notes.clone()).unwrap_or_default();
+    let mut notes: Notes = previous.and_then(|previous| previous.spec().ok()).unwrap_or_default();
+    let was_live = notes.exited.is_none();
     notes.container = spec.spark(BIND_ADDRESS_VARIABLE).map(|container| container.name.clone()).unwrap_or_default();
     notes.conf_map = spec
         .volumes
@@ -180,8 +182,8 @@ pub fn trim(pod: &mut Object, previous: Option<&Object>, now: Timestamp) {
         .map(|it| it.last_transition_time.as_ref().and_then(|time| time.parse().ok()).unwrap_or(now))
         .or(deletion);
     let has_ended = status.is_over() || spark.is_some_and(|spark| spark.state.terminated.is_some());
-    let may_have_been_running =
-        !has_ended || (previous.is_none_or(|it| it.is_live()) && (grace > 0 || disruption.is_some()));
+    notes.exited = has_ended.then(|| notes.exited.unwrap_or(now));
+    let may_have_been_running = !has_ended || (was_live && (grace > 0 || disruption.is_some()));
     notes.interrupted = signal.and_then(|signal| notes.interrupted.or(may_have_been_running.then_some(signal)));
 
     pod.spec = to_raw(&notes);
@@ -288,17 +290,24 @@ impl Driver {
 
         let finished_first = |signal| exit.and_then(|exit| exit.finished_at).is_some_and(|finished| finished < signal);
         let was_evicted = self.status.reason.eq_ignore_ascii_case("Evicted");
-        let was_interrupted = was_evicted || self.notes.interrupted.is_some_and(|signal| !finished_first(signal));
+        let is_overdue = self.status.reason == "DeadlineExceeded";
+        let disruption = self.status.conditions.get("DisruptionTarget").filter(|it| it.status == "True");
+        // The kubelet stamps its own condition after the containers have ended, so that time says nothing.
+        let was_interrupted = was_evicted
+            || is_overdue
+            || disruption.is_some_and(|it| it.reason == "TerminationByKubelet")
+            || self.notes.interrupted.is_some_and(|signal| !finished_first(signal));
         let code = exit.map(|exit| format!(" It exited with code {}.", exit.exit_code)).unwrap_or_default();
-        let disruption =
-            self.status.conditions.get("DisruptionTarget").filter(|it| it.status == "True" && was_interrupted);
         use ApplicationState::{DriverEvicted, Failed, Succeeded};
-        let (state, reason, message) = match (disruption, exit, failed_init) {
+        let (state, reason, message) = match (disruption.filter(|_| was_interrupted), exit, failed_init) {
             _ if was_evicted => {
                 (DriverEvicted, "Evicted", format!("The driver was evicted: {}{code}", self.status.message))
             }
             (Some(it), ..) => {
                 (DriverEvicted, &*it.reason, format!("The driver was disrupted ({}): {}{code}", it.reason, it.message))
+            }
+            _ if is_overdue => {
+                (Failed, "DeadlineExceeded", format!("The driver pod passed its activeDeadlineSeconds.{code}"))
             }
             _ if was_interrupted => {
                 (Failed, "DriverDeleted", format!("The driver pod was deleted before it finished.{code}"))
@@ -325,6 +334,14 @@ impl Driver {
             exit_code: exit.map(|exit| exit.exit_code),
             was_interrupted,
         })
+    }
+
+    /// Since when every container has ended, but not yet the pod. If the kubelet stopped them, it says
+    /// so only as it ends the pod.
+    pub fn awaits_verdict_since(&self) -> Option<Timestamp> {
+        self.notes
+            .exited
+            .filter(|_| !self.status.is_over() && self.containers().all(|it| it.state.terminated.is_some()))
     }
 
     /// When a deletion that does not finish is forced. `None` unless such a one is under way.

@@ -1,28 +1,37 @@
 //! Performs the steps that [`plan`] decides on.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 use tracing::{Instrument, Span};
 
 use super::plan::{self, Step};
 use super::pod::{self, Driver};
 use super::report::Recorded;
+use super::warnings::Warnings;
 use super::{Extras, Launch, companions, finished, reservation, trace};
 use crate::api::state::{ApplicationState, Phase};
 use crate::api::status::ApplicationReport;
 use crate::api::{APPLICATIONS, HISTORY_SERVERS, keys};
 use crate::config::{Current, Settings};
 use crate::history::EventLog;
-use crate::json::Edit;
-use crate::runtime::{
-    CONFIG_MAPS, EVENTS, Error, Event, Kind, Manifest, Object, PODS, Plan, Resource, Source, Turn, View,
-};
+use crate::runtime::{CONFIG_MAPS, Error, Event, Kind, Manifest, Object, PODS, Plan, Resource, Source, Turn, View};
 use crate::sharding::SLOT_LABEL;
-use crate::spark::CONF_VOLUME;
+use crate::time::Later;
 use crate::workload::kueue::{self, Placement, WORKLOADS};
 use crate::workload::{self, Cause, Obstacle, Record, Trouble};
 
-pub struct Applications(pub Current);
+pub struct Applications {
+    settings: Current,
+    warnings: Warnings,
+}
+
+impl Applications {
+    pub fn new(settings: Current) -> Self {
+        Self { settings, warnings: Warnings::default() }
+    }
+}
 
 #[derive(Default)]
 pub struct Memo {
@@ -47,7 +56,7 @@ impl Kind for Applications {
     const RESOURCE: Resource = APPLICATIONS;
 
     fn children(&self) -> Vec<Source> {
-        let workloads = self.0.get().kueue.then(|| Source::children(WORKLOADS, keys::APPLICATION));
+        let workloads = self.settings.get().kueue.then(|| Source::children(WORKLOADS, keys::APPLICATION));
         [pod::source()].into_iter().chain(workloads).collect()
     }
 
@@ -56,11 +65,11 @@ impl Kind for Applications {
     }
 
     fn plan(&self, view: &View, memo: &Memo, now: Timestamp) -> Plan<Step> {
-        plan::plan(view, &memo.known, &self.0.get(), now)
+        plan::plan(view, &memo.known, &self.settings.get(), now)
     }
 
     async fn perform(&self, step: Step, turn: &Turn, memo: &mut Memo) -> Result<(), Error> {
-        let settings = self.0.get();
+        let settings = self.settings.get();
         let launched = match step {
             Step::CreateDriver { attempt } => memo.create_driver(turn, attempt, &settings).await,
             Step::Unlock { attempt, pod } => memo.unlock(turn, attempt, &Driver::new(pod), &settings).await,
@@ -77,8 +86,12 @@ impl Kind for Applications {
                 return memo.record(turn, *record, new_driver.as_deref(), moments).await;
             }
             Step::Refresh => return memo.refresh(turn).await,
-            Step::Find { attempt, recorded } => return memo.find(turn, attempt, recorded).await,
-            Step::Diagnose(pod) => return memo.diagnose(turn, &pod).await,
+            Step::Find { attempt, recorded, patience } => return memo.find(turn, attempt, recorded, patience).await,
+            Step::Diagnose(pod) => {
+                let cause = self.warnings.latest(turn, &pod).await;
+                memo.known.diagnosis = Some((pod.uid().into(), Timestamp::now(), cause));
+                return Ok(());
+            }
             Step::Remove(pod, how) => return turn.delete(&PODS, &pod, how).await,
             Step::RemoveStray(pod, how) => {
                 turn.confirm_self().await?;
@@ -136,7 +149,7 @@ impl Memo {
     async fn record(
         &mut self,
         turn: &Turn,
-        mut record: Record<ApplicationState, ApplicationReport>,
+        record: Record<ApplicationState, ApplicationReport>,
         new_driver: Option<&Object>,
         mut moments: trace::Moments,
     ) -> Result<(), Error> {
@@ -222,7 +235,13 @@ impl Memo {
         Ok(())
     }
 
-    async fn find(&mut self, turn: &Turn, attempt: i64, recorded: Option<Recorded>) -> Result<(), Error> {
+    async fn find(
+        &mut self,
+        turn: &Turn,
+        attempt: i64,
+        recorded: Option<Recorded>,
+        patience: Duration,
+    ) -> Result<(), Error> {
         match recorded {
             Some(Recorded { name, uid }) => {
                 if let Some(pod) = turn.get::<Object>(&PODS, &name).await?.filter(|pod| pod.uid() == uid) {
@@ -232,20 +251,7 @@ impl Memo {
             // If Apache's driver exists, the cache now has it, and the plan does not ask what is missing.
             None => self.refresh(turn).await?,
         }
-        self.known.missing = Some((attempt, Timestamp::now()));
-        Ok(())
-    }
-
-    async fn diagnose(&mut self, turn: &Turn, pod: &Object) -> Result<(), Error> {
-        // It is only an explanation, so an install that may not read events does without.
-        let events: Vec<Value> =
-            turn.list(&EVENTS, "", &format!("involvedObject.uid={},type=Warning", pod.uid())).await.unwrap_or_default();
-        let telling = events
-            .iter()
-            .filter(|event| !event["message"].text().contains(CONF_VOLUME) && event["reason"] != "FailedScheduling");
-        let latest = telling.max_by_key(|event| event["lastTimestamp"].text());
-        let cause = latest.map(|event| Cause::new(event["reason"].text(), event["message"].text()));
-        self.known.diagnosis = Some((pod.uid().into(), Timestamp::now(), cause));
+        self.known.missing = Some((attempt, Timestamp::now().plus(patience)));
         Ok(())
     }
 }

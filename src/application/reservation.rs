@@ -10,7 +10,7 @@ use crate::config::Settings;
 use crate::invalid::Invalid;
 use crate::json::Edit;
 use crate::runtime::Object;
-use crate::spark::{executor, memory};
+use crate::spark::{Submission, executor, memory};
 use crate::workload::kueue::{Claim, PodSet};
 use crate::workload::spec_digest;
 
@@ -70,6 +70,17 @@ pub fn excess(workload: &Object, executors: &[Executor]) -> Option<String> {
             size(reserved("cpu"), reserved("memory"))
         )
     })
+}
+
+/// Whether the driver would accept the executors' size and number, unless its code changes them.
+pub fn check_executor_size(application: &Object, settings: &Settings) -> Result<(), Invalid> {
+    let spec: Spec = application.spec()?;
+    let Submission { conf, entry, .. } = launch::submission(application, &spec, 0, settings, &Extras::default())?;
+    if executor::runs_in_pods(&conf) {
+        executor::count(&conf, "spark.executor.instances")?;
+        executor::pod(&conf, entry.language, None)?;
+    }
+    Ok(())
 }
 
 /// Whether an application that names a queue could be queued.

@@ -236,7 +236,7 @@ impl World {
             }
             Step::Record(record, ..) if is_current || !self.checks_versions => {
                 let mut application = (*self.stored().application).clone();
-                apply_merge_patch(&mut application, json!({"status": record.patch.fields}));
+                apply_merge_patch(&mut application, json!({"status": record.patch().fields}));
                 self.write_application(application);
             }
             Step::Unlock { pod, .. } => {
@@ -247,11 +247,11 @@ impl World {
                 memo.refreshed = Some((self.now, latest as u64));
                 self.watch_pods(replica, latest);
             }
-            Step::Find { attempt, recorded } => {
+            Step::Find { attempt, recorded, patience } => {
                 let exists = recorded.is_some_and(|it| {
                     self.stored().pods.get(&it.name).is_some_and(|pod| pod["metadata"]["uid"] == it.uid)
                 });
-                memo.missing = (!exists).then_some((attempt, self.now));
+                memo.missing = (!exists).then_some((attempt, self.now + patience));
             }
             Step::CheckEdit => memo.checked_edit = Some((seen.metadata.generation, None)),
             Step::Remove(pod, how) => self.delete(&pod, how),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
-use crate::api::{APPLICATIONS, CLUSTERS, HISTORY_SERVERS, SCHEDULES};
+use crate::api::{KINDS, SHORT_NAMES};
 use crate::runtime::{Client, Error, Resource};
 
 #[derive(clap::Args)]
@@ -53,18 +53,9 @@ pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Res
 /// A kind as `kubectl` lets one spell it.
 pub fn kind_named(word: &str) -> anyhow::Result<Resource> {
     let word = word.split('.').next().unwrap_or_default().to_lowercase();
-    let kinds = [
-        (APPLICATIONS, "sparkapp"),
-        (CLUSTERS, "sparkcluster"),
-        (HISTORY_SERVERS, "sparkhistory"),
-        (SCHEDULES, "sparkschedule"),
-    ];
-    let found = kinds
-        .into_iter()
-        .find(|(kind, short)| [kind.plural, &kind.kind.to_lowercase(), short].contains(&word.as_str()));
-    found
-        .map(|(kind, _)| kind)
-        .with_context(|| format!("{word} is not a kind; use sparkapp, sparkcluster, sparkhistory or sparkschedule"))
+    let mut kinds = KINDS.into_iter().zip(SHORT_NAMES);
+    let found = kinds.find(|(kind, short)| [kind.plural, &kind.kind.to_lowercase(), short].contains(&word.as_str()));
+    found.map(|(kind, _)| *kind).with_context(|| format!("{word} is not a kind; use one of {}", SHORT_NAMES.join(", ")))
 }
 
 /// Splits `[KIND/]NAME`.

@@ -1,6 +1,7 @@
 //! Manifests from files, directories and standard input, and where in them a field is.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -122,32 +123,29 @@ impl Document {
         let Some(root) = outlines.get(self.index) else { return 1 };
         let (path, mut line, mut node) = (format!("{}{field}", self.prefix), root.referenced.line(), &root.value);
         let mut rest = path.as_str();
-        // A key can hold dots, so the longest one that fits is taken.
-        while let Some((after, at, child)) = node
-            .0
-            .iter()
-            .filter_map(|(key, at, child)| Some((after_key(rest, key)?, at, child)))
-            .min_by_key(|it| it.0.len())
-        {
+        while let Some((after, (at, child))) = node.step(rest) {
             (rest, line, node) = (after, *at, child);
         }
         line
     }
 }
 
-fn after_key<'a>(path: &'a str, key: &str) -> Option<&'a str> {
-    match path.strip_prefix('[') {
-        Some(bracketed) => bracketed.strip_prefix(key)?.strip_prefix(']'),
-        None => path
-            .trim_start_matches('.')
-            .strip_prefix(key)
-            .filter(|rest| rest.is_empty() || rest.starts_with(['.', '['])),
-    }
-}
-
 /// The keys or indexes below a YAML node, each with its line.
 #[derive(Default)]
-struct Outline(Vec<(String, u64, Outline)>);
+struct Outline(BTreeMap<String, (u64, Outline)>);
+
+impl Outline {
+    /// The rest of `path`, and the child that it begins with. A key can hold dots, so the longest
+    /// one that fits is taken.
+    fn step<'a>(&self, path: &'a str) -> Option<(&'a str, &(u64, Self))> {
+        if let Some(path) = path.strip_prefix('[') {
+            return path.rmatch_indices(']').find_map(|(end, _)| Some((&path[end + 1..], self.0.get(&path[..end])?)));
+        }
+        let path = path.trim_start_matches('.');
+        let mut ends = [path.len()].into_iter().chain(path.rmatch_indices(['.', '[']).map(|(end, _)| end));
+        ends.find_map(|end| Some((&path[end..], self.0.get(&path[..end])?)))
+    }
+}
 
 impl<'de> Deserialize<'de> for Outline {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
@@ -180,14 +178,14 @@ impl<'de> Visitor<'de> for Outline {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
         while let Some(item) = items.next_element::<Spanned<Self>>()? {
-            self.0.push((self.0.len().to_string(), item.referenced.line(), item.value));
+            self.0.insert(self.0.len().to_string(), (item.referenced.line(), item.value));
         }
         Ok(self)
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
         while let Some((key, value)) = entries.next_entry::<Spanned<String>, Self>()? {
-            self.0.push((key.value, key.referenced.line(), value));
+            self.0.insert(key.value, (key.referenced.line(), value));
         }
         Ok(self)
     }

@@ -6,6 +6,7 @@ mod fleet;
 mod input;
 mod output;
 mod render;
+mod renderer;
 mod rollout;
 mod schema;
 mod shards;

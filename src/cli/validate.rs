@@ -1,22 +1,15 @@
 //! `firesteel validate`: everything that `render` checks, reported by file, line and field.
 
-use std::fmt::Write;
 use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::input::{Files, Input};
+use super::FOUND_FAULT;
 use super::output::{self, Format};
-use super::render::{NOTHING_FOUND, Renderer, locate};
-use super::{FOUND_FAULT, SettingsArgs};
+use super::render::{Manifests, locate};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    files: Files,
-    /// The namespace of objects that name none.
-    #[arg(short, long, default_value = "default")]
-    namespace: String,
     /// Print the findings as data.
     #[arg(short, long, value_enum)]
     output: Option<Format>,
@@ -24,39 +17,29 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
-    settings: SettingsArgs,
+    manifests: Manifests,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let (Input { documents, mut complaints }, settings) = (self.files.read()?, self.settings.settings()?);
-        let renderer = Renderer::new(&settings, &self.namespace, &documents);
-        let checked: Vec<_> =
-            documents.iter().filter_map(|document| Some((document, renderer.render(&document.value)?.1))).collect();
-        if checked.is_empty() && complaints.is_empty() {
-            complaints.push(NOTHING_FOUND.into());
-        }
-
-        let mut text: String = complaints.iter().map(|complaint| format!("error: {complaint}\n")).collect();
-        let mut data: Vec<_> =
-            complaints.iter().map(|complaint| json!({"severity": "error", "message": complaint})).collect();
-        for (document, findings) in &checked {
+        let (mut lines, mut data, mut checked, mut valid) = (Vec::new(), Vec::new(), 0, 0);
+        let complaints = self.manifests.render_each(|document, _, findings| {
+            checked += 1;
+            valid += usize::from(findings.errors.is_empty() && (!self.strict || findings.warnings.is_empty()));
             for (severity, found) in [("error", &findings.errors), ("warning", &findings.warnings)] {
                 for invalid in found {
-                    writeln!(text, "{severity}: {}", locate(document, invalid))?;
+                    lines.push(format!("{severity}: {}\n", locate(document, invalid)));
                     let (file, line, object) = (document.file(), document.line(&invalid.field), document.title());
                     data.push(json!({"severity": severity, "file": file, "line": line, "object": object, "field": invalid.field, "message": invalid.problem}));
                 }
             }
-        }
-        let valid = checked
-            .iter()
-            .filter(|(_, findings)| findings.errors.is_empty() && (!self.strict || findings.warnings.is_empty()))
-            .count();
+        })?;
+        lines.splice(..0, complaints.iter().map(|complaint| format!("error: {complaint}\n")));
+        data.splice(..0, complaints.iter().map(|complaint| json!({"severity": "error", "message": complaint})));
         match self.output {
-            Some(format) => format.print(&json!({"checked": checked.len(), "valid": valid, "findings": data}))?,
-            None => output::print(&format!("{text}{valid} of {} manifests are valid\n", checked.len()))?,
+            Some(format) => format.print(&json!({"checked": checked, "valid": valid, "findings": data}))?,
+            None => output::print(&format!("{}{valid} of {checked} manifests are valid\n", lines.concat()))?,
         }
-        Ok(if valid == checked.len() && complaints.is_empty() { ExitCode::SUCCESS } else { FOUND_FAULT })
+        Ok(if valid == checked && complaints.is_empty() { ExitCode::SUCCESS } else { FOUND_FAULT })
     }
 }

@@ -13,7 +13,7 @@ use crate::json::Edit;
 use crate::runtime::selector::is_service_name;
 use crate::runtime::{AUTOSCALERS, DISRUPTION_BUDGETS, Manifest, NETWORK_POLICIES, Object, SERVICES, STATEFUL_SETS};
 use crate::spark::{Conf, options};
-use crate::workload::{applied, check_version, policy, with_version};
+use crate::workload::{DEFAULT_IMAGE, applied, check_version, policy, with_version};
 
 /// A StatefulSet's name and a hash of ten characters must fit in a label.
 const LONGEST_NAME: usize = 45;
@@ -171,14 +171,11 @@ impl Builder<'_> {
     }
 
     fn container(&self, role: &Role, container: &mut Value) -> Result<(), Invalid> {
-        const PULL_POLICY: &str = "spark.kubernetes.container.image.pullPolicy";
         if let Some(image) = self.conf.raw("spark.kubernetes.container.image") {
             container["image"] = image.into();
         }
-        container["image"].or_set(format!("apache/spark:{}", self.spec.runtime_versions.spark_version));
-        if self.conf.raw(PULL_POLICY).is_some() {
-            container["imagePullPolicy"].or_set(self.conf.choice(PULL_POLICY, &["IfNotPresent", "Always", "Never"])?);
-        }
+        container["image"].or_set(with_version(DEFAULT_IMAGE, &self.spec.runtime_versions.spark_version));
+        container["imagePullPolicy"].or_set(self.conf.pull_policy()?);
         for (name, port) in role.ports {
             container["ports"].push_unique(&["name", "containerPort"], json!({"name": name, "containerPort": port}));
         }
@@ -188,7 +185,7 @@ impl Builder<'_> {
         } else {
             ("start-master.sh".into(), "master.Master")
         };
-        options::pass(&self.conf, &format!("SPARK_{}_OPTS", role.name.to_uppercase()), container);
+        options::pass(&self.conf, &format!("SPARK_{}_OPTS", role.name.to_uppercase()), container)?;
         if container["command"].is_null() && container["args"].is_null() {
             let script = format!(
                 "/opt/spark/sbin/{start} && while /opt/spark/sbin/spark-daemon.sh status org.apache.spark.deploy.{class} 1; do sleep 1; done"
@@ -219,6 +216,10 @@ impl Builder<'_> {
             json!({"name": "cpu", "container": "worker", "target": {"type": "Utilization", "averageUtilization": 30}});
         let mut spec = match &self.spec.worker_spec.horizontal_pod_autoscaler_spec {
             Some(own) => own.checked("spec.workerSpec.horizontalPodAutoscalerSpec")?,
+            None if workers.min_workers == 0 => {
+                let problem = "must be at least 1, since an autoscaler cannot scale to zero on CPU; or make maxWorkers 0 for none";
+                return Err(Invalid::new("spec.clusterTolerations.instanceConfig.minWorkers", problem));
+            }
             None => json!({
                 "metrics": [{"type": "ContainerResource", "containerResource": cpu}],
                 "behavior": {"scaleUp": one_pod_every(60), "scaleDown": one_pod_every(600)},

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::build;
@@ -280,12 +279,27 @@ impl Planner<'_> {
     fn replicas(&self, role: &str) -> Option<Replicas> {
         let set = applied::child(self.view, &STATEFUL_SETS, &format!("{}-{role}", self.view.object.name()))
             .filter(|set| !set.is_deleted())?;
-        Some(Replicas { replicas: set.spec::<Replicas>().ok()?.replicas, ..set.status().ok()? })
+        let (spec, status): (Value, Value) = (set.spec().ok()?, set.status().ok()?);
+        let count = |field: &str| status[field].as_i64().unwrap_or(0);
+        let (wanted, ready) = (spec["replicas"].as_i64()?, count("readyReplicas"));
+        // Once an edit has been seen through, a scaling must not make the cluster unready.
+        let is_proven = self.before.conditions.is_true("Ready")
+            && self.before.observed_generation == Some(self.view.object.metadata.generation);
+        let strategy = &spec["updateStrategy"];
+        let waits_for_a_person =
+            strategy["type"] == "OnDelete" || strategy["rollingUpdate"]["partition"].as_i64() > Some(0);
+        let current = match () {
+            () if is_proven => ready,
+            () if count("observedGeneration") < set.metadata.generation => 0,
+            () if waits_for_a_person => ready,
+            () => (ready - (count("replicas") - count("updatedReplicas"))).max(0),
+        };
+        Some(Replicas { wanted, ready, current })
     }
 
     /// Which pods are lacking, if any are.
     fn shortfall(&self) -> Option<Cause> {
-        if self.replicas("master").is_none_or(|master| master.ready_replicas < 1) {
+        if self.replicas("master").is_none_or(|master| master.current < 1) {
             return Some(Cause::new("MasterNotReady", "The master's pod is not ready."));
         }
         let Some(workers) = self.replicas("worker") else {
@@ -296,10 +310,9 @@ impl Planner<'_> {
             .as_ref()
             .filter(|spec| autoscales(spec))
             .map(|spec| spec.cluster_tolerations.instance_config.min_workers);
-        let needed = least.unwrap_or(workers.replicas);
-        (workers.ready_replicas < needed).then(|| {
-            Cause::new("WorkersNotReady", format!("{} of {needed} workers are ready.", workers.ready_replicas))
-        })
+        let needed = least.unwrap_or(workers.wanted);
+        (workers.current < needed)
+            .then(|| Cause::new("WorkersNotReady", format!("{} of {needed} workers are ready.", workers.current)))
     }
 
     fn record_or(mut self, otherwise: Plan<Step>) -> Plan<Step> {
@@ -309,7 +322,7 @@ impl Planner<'_> {
             _ => self.problem.clone().or_else(|| Some(Cause::new(format!("{state:?}"), ""))),
         };
         self.status.report.ready_workers =
-            Some(self.replicas("worker").filter(|_| state == RunningHealthy).map_or(0, |it| it.ready_replicas));
+            Some(self.replicas("worker").filter(|_| state == RunningHealthy).map_or(0, |it| it.ready));
         let conditions = &mut self.status.conditions;
         let (reason, message) = unready.as_ref().map_or(("PodsReady", ""), Cause::parts);
         conditions.set("Ready", unready.is_none(), reason, message, now);
@@ -328,11 +341,11 @@ impl Planner<'_> {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
 struct Replicas {
-    replicas: i64,
-    ready_replicas: i64,
+    wanted: i64,
+    ready: i64,
+    /// How many of the ready ones are sure to run the present spec.
+    current: i64,
 }
 
 fn autoscales(spec: &Spec) -> bool {

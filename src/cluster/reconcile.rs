@@ -39,7 +39,7 @@ impl Kind for Clusters {
         let result = match step {
             Step::Child(step) => change_child(step, turn).await,
             Step::Queue(step, attempt) => step.perform(turn, || plan::claim(&turn.object, attempt, &settings)).await,
-            Step::Record(mut record) => {
+            Step::Record(record) => {
                 record.write(&CLUSTERS, turn, None).await?;
                 if record.transitions().next().is_some() {
                     memo.obstacle = None;

@@ -10,7 +10,7 @@ use crate::json::Edit;
 use crate::runtime::selector::is_service_name;
 use crate::runtime::{CLAIMS, DEPLOYMENTS, INGRESSES, Manifest, Object, SERVICES};
 use crate::spark::{Conf, memory, options};
-use crate::workload::{applied, check_version, policy, with_version};
+use crate::workload::{DEFAULT_IMAGE, applied, check_version, policy, with_version};
 
 const VOLUME: &str = "spark-events";
 
@@ -92,7 +92,7 @@ impl<'a> Parts<'a> {
         if let Some(image) = &spec.image {
             container["image"] = with_version(image, version).into();
         }
-        container["image"].or_set(format!("apache/spark:{version}"));
+        container["image"].or_set(with_version(DEFAULT_IMAGE, version));
         container["args"]
             .or_set(json!(["/opt/spark/bin/spark-class", "org.apache.spark.deploy.history.HistoryServer"]));
         container["ports"].push_unique(&["name", "containerPort"], json!({"name": "web", "containerPort": self.port}));
@@ -102,7 +102,7 @@ impl<'a> Parts<'a> {
         }
         let mut conf = Conf(spec.spark_conf.clone());
         conf.set("spark.history.fs.logDirectory", &self.directory);
-        options::pass(&conf, "SPARK_HISTORY_OPTS", container);
+        options::pass(&conf, "SPARK_HISTORY_OPTS", container)?;
         policy::harden(pod);
 
         // Two servers could not share a ReadWriteOnce claim, nor a local store.

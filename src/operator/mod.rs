@@ -118,7 +118,7 @@ impl Replica {
         let (current, settings, mandate) = (&self.settings, self.settings.get(), Rc::new(Mandate::default()));
         let mut engine =
             Engine::new(settings.scope.clone(), self.client.clone(), mandate.clone(), self.recorder.clone());
-        engine.serve(WithSentinel(Applications(current.clone()), current.clone()));
+        engine.serve(WithSentinel(Applications::new(current.clone()), current.clone()));
         engine.serve(WithSentinel(Clusters(current.clone()), current.clone()));
         engine.serve(HistoryServers(current.clone()));
         engine.serve(Schedules(current.clone()));

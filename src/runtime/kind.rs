@@ -92,7 +92,7 @@ pub struct View {
     pub reached: Vec<(Resource, u64)>,
     /// Status fields that the installed CRD drops.
     pub pruned: Rc<BTreeSet<String>>,
-    /// A digest of the last status that this replica wrote.
+    /// A digest of this replica's last status write, if that is known to have succeeded.
     pub last_status: Option<u64>,
 }
 
@@ -105,34 +105,35 @@ impl View {
         self.reached.iter().find(|(kind, _)| kind == resource).map_or(0, |(_, version)| *version)
     }
 
-    /// The merge patch from one status to another, unless it would change nothing. A patch leaves
-    /// alone the fields that this release does not know.
+    /// The write that turns one status into another, unless it would change nothing.
     pub fn status_patch<S: Serialize + PartialEq>(&self, old: &S, new: &S) -> Option<StatusPatch> {
+        let patch = (old != new).then(|| StatusPatch::between(old, new))?;
+        // Two installs that select one object can disagree. Each corrects the other once.
+        let is_repeat = self.last_status == Some(patch.digest);
+        (!is_repeat && patch.fields.keys().any(|field| !self.pruned.contains(field))).then_some(patch)
+    }
+}
+
+/// A merge patch, which leaves alone the fields that this release does not know.
+#[derive(Debug)]
+pub struct StatusPatch {
+    pub fields: Map<String, Value>,
+    /// Of the patch, without its conditions' times.
+    pub(super) digest: u64,
+}
+
+impl StatusPatch {
+    pub fn between<S: Serialize>(old: &S, new: &S) -> Self {
         let fields = |status: &S| {
             let mut value = serde_json::to_value(status).unwrap_or_default();
             value.drop_nulls();
             if let Value::Object(fields) = value { fields } else { Map::new() }
         };
-        let new = (old != new).then(|| fields(new))?;
-        // Two installs that select one object can disagree. Each says its piece once.
-        let digest = digest_without_times(&new);
-        let fields = merge_patch(&fields(old), new);
-        let is_news = self.last_status != Some(digest) && fields.keys().any(|field| !self.pruned.contains(field));
-        is_news.then_some(StatusPatch { fields, digest })
+        let (fields, mut hasher) = (merge_patch(&fields(old), fields(new)), DefaultHasher::new());
+        fields.iter().filter(|(field, _)| *field != "conditions").for_each(|entry| entry.hash(&mut hasher));
+        for condition in fields.get("conditions").map_or(&[][..], Edit::items) {
+            ["type", "status", "reason", "message"].map(|field| &condition[field]).hash(&mut hasher);
+        }
+        Self { fields, digest: hasher.finish() }
     }
-}
-
-#[derive(Debug, Default)]
-pub struct StatusPatch {
-    pub fields: Map<String, Value>,
-    pub(super) digest: u64,
-}
-
-fn digest_without_times(status: &Map<String, Value>) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    status.iter().filter(|(field, _)| *field != "conditions").for_each(|entry| entry.hash(&mut hasher));
-    for condition in status.get("conditions").map_or(&[][..], Edit::items) {
-        ["type", "status", "reason", "message"].map(|field| &condition[field]).hash(&mut hasher);
-    }
-    hasher.finish()
 }

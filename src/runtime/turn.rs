@@ -34,7 +34,10 @@ impl Turn {
     pub async fn write_status(&self, StatusPatch { fields: patch, digest }: StatusPatch) -> Result<(), Error> {
         let fields: Vec<_> =
             patch.iter().filter(|(_, value)| !value.is_null()).map(|(field, _)| field.clone()).collect();
-        let body = json!({"metadata": {"resourceVersion": self.object.metadata.version.to_string()}, "status": patch});
+        let mut body = json!({"metadata": {"resourceVersion": self.object.metadata.version.to_string()}});
+        body["status"] = patch.into();
+        // A write whose reply is lost may have replaced the last one.
+        self.last_status.set(None);
         let outdated = || {
             Error::Blocked("the installed CRD does not accept this status; apply the output of `firesteel crds`".into())
         };

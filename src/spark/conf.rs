@@ -75,6 +75,11 @@ impl Conf {
         Ok(split(&self.get(key)?.unwrap_or_default()).map(String::from).collect())
     }
 
+    pub fn pull_policy(&self) -> Result<Option<&'static str>, Invalid> {
+        const KEY: &str = "spark.kubernetes.container.image.pullPolicy";
+        self.raw(KEY).map(|_| self.choice(KEY, &["IfNotPresent", "Always", "Never"])).transpose()
+    }
+
     /// Parses a value; `expected` completes "must be …".
     pub fn parsed<T>(
         &self,
@@ -129,6 +134,11 @@ impl Conf {
         })?;
         Ok(chosen.unwrap_or(choices[0]))
     }
+}
+
+/// Bounds a list whose items each become an object, hundreds of times the size of their text.
+pub(super) fn at_most_a_thousand(key: &str, items: Vec<String>) -> Result<Vec<String>, Invalid> {
+    if items.len() > 1000 { Err(Invalid::conf(key, "can have at most 1,000 items")) } else { Ok(items) }
 }
 
 /// The items of a comma-separated list.

@@ -54,7 +54,7 @@ impl Entry {
             }
         };
 
-        conf.append("spark.jars", jars);
+        conf.append("spark.jars", jars.into_iter().filter(|jar| *jar != NO_RESOURCE));
         // Without the runner class, Apache's operator puts the main file on Python's path too.
         conf.append("spark.submit.pyFiles", python.into_iter().skip(usize::from(class == Some(PYTHON_RUNNER))));
         conf.append("spark.files", dependencies("spec.files", &spec.files)?);

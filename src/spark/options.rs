@@ -3,14 +3,26 @@
 use serde_json::Value;
 
 use super::Conf;
+use crate::invalid::Invalid;
 use crate::json::Edit;
 
-/// Sets a container's `variable` to the properties, after any options that its template has there.
-pub fn pass(conf: &Conf, variable: &str, container: &mut Value) {
-    let variable = container["env"].named(variable);
-    if variable["valueFrom"].is_null() {
-        variable["value"] = format!("{} {}", variable["value"].text(), system_properties(conf)).trim_start().into();
-    }
+/// Sets a container's variable `name` to the properties, after any options that its template has there.
+pub fn pass(conf: &Conf, name: &str, container: &mut Value) -> Result<(), Invalid> {
+    let variable = container["env"].named(name);
+    let own = match variable["valueFrom"].as_object() {
+        None => variable["value"].text().to_owned(),
+        // The kubelet leaves a reference to a missing variable as it is, and the JVM would not start.
+        Some(source) if source.values().any(|reference| reference["optional"] == true) => {
+            let problem = "is joined with sparkConf, so its source cannot be optional; remove that field";
+            return Err(Invalid::new(format!("the template's variable {name}"), problem));
+        }
+        Some(_) => {
+            variable["name"] = format!("TEMPLATE_{name}").into();
+            format!("$(TEMPLATE_{name})")
+        }
+    };
+    container["env"].named(name)["value"] = format!("{own} {}", system_properties(conf)).trim_start().into();
+    Ok(())
 }
 
 /// The value of `SPARK_MASTER_OPTS` and its like, such that each property arrives as written.

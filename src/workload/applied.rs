@@ -13,13 +13,15 @@ use crate::runtime::{Delete, Error, Manifest, Object, Resource, Source, Turn, Vi
 use crate::sharding::SLOT_LABEL;
 
 /// Watches children for their existence and status. Of the spec, only what an apply must not
-/// change is kept.
+/// change is kept, and how it rolls out.
 pub fn source(resource: Resource, owner_label: &'static str) -> Source {
     fn trim(child: &mut Object, _: Option<&Object>) {
         let spec: serde_json::Value = child.spec().unwrap_or_default();
-        child.spec = spec
-            .get("replicas")
-            .and_then(|replicas| to_raw(&json!({"replicas": replicas, "selector": spec["selector"]})));
+        child.spec = spec.get("replicas").and_then(|replicas| {
+            to_raw(
+                &json!({"replicas": replicas, "selector": spec["selector"], "updateStrategy": spec["updateStrategy"]}),
+            )
+        });
     }
     Source { trim, ..Source::children(resource, owner_label) }
 }

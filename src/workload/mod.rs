@@ -47,6 +47,8 @@ pub fn spec_digest(object: &Object) -> String {
     digest(&spec.to_string(), 16)
 }
 
+pub const DEFAULT_IMAGE: &str = "apache/spark:{{SPARK_VERSION}}";
+
 /// `sparkVersion`, which is also a label, in place of `{{SPARK_VERSION}}`.
 pub fn with_version(image: &str, version: &str) -> String {
     image.replace("{{SPARK_VERSION}}", version)

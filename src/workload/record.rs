@@ -13,26 +13,31 @@ use crate::time::Later;
 pub struct Record<S, R> {
     pub before: Status<S, R>,
     pub after: Status<S, R>,
-    pub patch: StatusPatch,
 }
 
 impl<S: State + Serialize, R: PartialEq + Serialize> Record<S, R> {
     /// The write that turns `before` into `after`, unless it would change nothing.
     pub fn of(view: &View, before: Status<S, R>, mut after: Status<S, R>, install: &str) -> Option<Box<Self>> {
+        let has_transition = after.since(&before).next().is_some();
         // Only with a transition: two installs that select one object would otherwise write for ever.
-        if after.since(&before).next().is_some() {
+        if has_transition {
             after.reconciled_by = Some(install.into());
         }
         after.observed_generation = Some(view.object.metadata.generation);
-        view.status_patch(&before, &after).map(|patch| Box::new(Self { before, after, patch }))
+        // Most plans only find an object's place in the queue, so the patch is left until it is sent.
+        (has_transition || view.status_patch(&before, &after).is_some()).then(|| Box::new(Self { before, after }))
+    }
+
+    pub fn patch(&self) -> StatusPatch {
+        StatusPatch::between(&self.before, &self.after)
     }
 
     pub fn transitions(&self) -> impl Iterator<Item = &Transition<S>> {
         self.after.since(&self.before)
     }
 
-    pub async fn write(&mut self, resource: &Resource, turn: &Turn, trace_id: Option<&str>) -> Result<(), Error> {
-        turn.write_status(std::mem::take(&mut self.patch)).await?;
+    pub async fn write(&self, resource: &Resource, turn: &Turn, trace_id: Option<&str>) -> Result<(), Error> {
+        turn.write_status(self.patch()).await?;
         let mut previous = self.before.current();
         for entered in self.transitions() {
             let state = format!("{:?}", entered.state);

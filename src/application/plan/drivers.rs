@@ -10,7 +10,6 @@ use crate::application::report::Recorded;
 use crate::json::Edit;
 use crate::runtime::{Delete, Object, PODS, Plan, Priority};
 use crate::spark::names;
-use crate::time::Later;
 use crate::workload::spec_digest;
 
 /// By then a silent watch has been replaced by a list, and what it still held is lost.
@@ -83,18 +82,17 @@ impl Planner<'_> {
     /// What must happen before the driver counts as gone; `None` once it does.
     pub(super) fn confirm_gone(&mut self, last_seen: Option<&Driver>) -> Option<Plan<Step>> {
         let attempt = self.status.attempt().id;
-        match self.memo.missing.filter(|(missing, _)| *missing == attempt) {
-            None => Some(Plan::Do(Priority::Outcome, Step::Find { attempt, recorded: Recorded::of(&self.status) })),
-            // Its last state may still be on its way through the watch.
-            Some((_, read)) => {
-                let patience = match last_seen {
-                    Some(driver) if driver.pod.is_deleted() => Duration::ZERO,
-                    Some(_) => WATCH_GIVEN_UP,
-                    None => WATCH_LAG,
-                };
-                self.is_before(read.plus(patience)).then_some(Plan::Wait(self.wake))
-            }
-        }
+        let Some((_, given_up)) = self.memo.missing.filter(|(missing, _)| *missing == attempt) else {
+            let patience = match last_seen {
+                Some(driver) if driver.pod.is_deleted() => Duration::ZERO,
+                Some(_) => WATCH_GIVEN_UP,
+                None => WATCH_LAG,
+            };
+            let find = Step::Find { attempt, recorded: Recorded::of(&self.status), patience };
+            return Some(Plan::Do(Priority::Outcome, find));
+        };
+        let is_last_state = last_seen.is_some_and(|driver| driver.pod.is_deleted());
+        (!is_last_state && self.is_before(given_up)).then_some(Plan::Wait(self.wake))
     }
 
     pub(super) fn force_after(&self) -> i64 {

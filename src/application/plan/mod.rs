@@ -28,6 +28,8 @@ use crate::workload::{Cause, Obstacle, Record, spec_digest};
 const WATCH_LAG: Duration = Duration::from_secs(3);
 /// How long the kubelet may take to set a pod up before its events are read.
 const SET_UP_TIME: Duration = Duration::from_secs(4);
+/// How long the kubelet may take to end a pod whose containers have ended.
+const WIND_DOWN_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub enum Step {
@@ -47,6 +49,8 @@ pub enum Step {
     Find {
         attempt: i64,
         recorded: Option<Recorded>,
+        /// How long the watch may take to bring its last state, if the read does not find it.
+        patience: Duration,
     },
     /// Reads a pod's events, to learn why it is not starting.
     Diagnose(Rc<Object>),
@@ -68,7 +72,7 @@ pub struct Memo {
     pub unlocked: Option<(Box<str>, Option<Timestamp>)>,
     /// When the pods were last listed live, and that list's version.
     pub refreshed: Option<(Timestamp, u64)>,
-    /// The attempt whose driver a live read did not find, and when.
+    /// The attempt whose driver a live read did not find, and when to give that up.
     pub missing: Option<(i64, Timestamp)>,
     /// A pod, when its events were read, and what they said.
     pub diagnosis: Option<(Box<str>, Timestamp, Option<Cause>)>,
@@ -204,6 +208,10 @@ impl Planner<'_> {
         let Some(driver) = self.take_driver() else { return self.vanished() };
         let workload = Workload::of(self.view);
         if let Some(ending) = driver.ending() {
+            let unconfirmed = driver.awaits_verdict_since().filter(|_| ending.state == Succeeded);
+            if unconfirmed.is_some_and(|since| self.is_before(since.plus(WIND_DOWN_TIME))) {
+                return Plan::Wait(self.wake);
+            }
             self.advance(&driver, true);
             return self.stop(ending, Some(&driver));
         }

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use super::input::{Files, Input};
 use super::output::{self, Format};
-use super::render::{Renderer, locate};
+use super::render::locate;
+use super::renderer::Renderer;
 use super::{DEFAULT_SPARK_VERSION, FOUND_FAULT};
 use crate::config::Settings;
 use crate::invalid::Invalid;

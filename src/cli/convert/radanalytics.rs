@@ -9,9 +9,9 @@ use crate::cli::{main_field, version_of_image};
 use crate::json::Edit;
 use crate::runtime::Resource;
 use crate::spark::Conf;
+use crate::workload::DEFAULT_IMAGE;
 
 const EVENTS_PATH: &str = "/history/spark-events";
-const DEFAULT_IMAGE: &str = "apache/spark:{{SPARK_VERSION}}";
 
 /// The image and the version of Spark in it.
 fn image(source: &mut Source, field: &str, spark_version: &str) -> (String, Value) {

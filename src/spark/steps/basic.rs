@@ -8,6 +8,7 @@ use super::Draft;
 use super::service::ports;
 use crate::invalid::Invalid;
 use crate::json::Edit;
+use crate::spark::conf::at_most_a_thousand;
 use crate::spark::{BIND_ADDRESS_VARIABLE, Conf, Submission, memory};
 
 pub(super) fn apply(submission: &Submission, draft: &mut Draft) -> Result<(), Invalid> {
@@ -22,8 +23,7 @@ pub(super) fn apply(submission: &Submission, draft: &mut Draft) -> Result<(), In
     let container = &mut draft.container;
     container["name"].or_set("spark-kubernetes-driver");
     container["image"] = image.into();
-    container["imagePullPolicy"] =
-        conf.choice("spark.kubernetes.container.image.pullPolicy", &["IfNotPresent", "Always", "Never"])?.into();
+    container["imagePullPolicy"] = conf.pull_policy()?.unwrap_or("IfNotPresent").into();
     for (name, port) in ports(conf, conf.port("spark.blockManager.port", 7079)?)? {
         container["ports"].push(json!({"name": name, "containerPort": port, "protocol": "TCP"}));
     }
@@ -39,7 +39,8 @@ pub(super) fn apply(submission: &Submission, draft: &mut Draft) -> Result<(), In
     pod["metadata"]["labels"].merge(submission.labels()?);
     pod["metadata"]["annotations"].merge(submission.with_ids("spark.kubernetes.driver.annotation."));
     select_nodes(pod, conf, "driver");
-    for name in conf.list("spark.kubernetes.container.image.pullSecrets")? {
+    const PULL_SECRETS: &str = "spark.kubernetes.container.image.pullSecrets";
+    for name in at_most_a_thousand(PULL_SECRETS, conf.list(PULL_SECRETS)?)? {
         pod["spec"]["imagePullSecrets"].push(json!({"name": name}));
     }
     if let Some(scheduler) =

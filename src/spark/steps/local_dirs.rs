@@ -6,7 +6,9 @@ use super::Draft;
 use crate::invalid::Invalid;
 use crate::json::Edit;
 use crate::spark::Submission;
+use crate::spark::conf::at_most_a_thousand;
 
+const KEY: &str = "spark.local.dir";
 const PREFIX: &str = "spark-local-dir-";
 
 pub(super) fn apply(submission: &Submission, draft: &mut Draft) -> Result<(), Invalid> {
@@ -16,13 +18,8 @@ pub(super) fn apply(submission: &Submission, draft: &mut Draft) -> Result<(), In
     if directories.is_empty() {
         let default =
             format!("/var/data/spark-{}", uuid::Builder::from_random_bytes(submission.nonce.to_be_bytes()).into_uuid());
-        directories = submission
-            .conf
-            .raw("spark.local.dir")
-            .unwrap_or(&default)
-            .split_terminator(',')
-            .map(String::from)
-            .collect();
+        let listed = submission.conf.raw(KEY).unwrap_or(&default).split_terminator(',');
+        directories = at_most_a_thousand(KEY, listed.map(String::from).collect())?;
         let medium = submission.conf.flag("spark.kubernetes.local.dirs.tmpfs")?.then_some("Memory");
         for (index, directory) in directories.iter().enumerate() {
             draft.mount(&format!("{PREFIX}{}", index + 1), directory, json!({"emptyDir": {"medium": medium}}));
