@@ -38,7 +38,7 @@ pub fn repository() -> &'static Path {
 }
 
 pub struct ControlPlane {
-    controllers: Mutex<Option<Process>>,
+    pub controllers: Mutex<Option<Process>>,
     pub api_server: Mutex<Option<Process>>,
     pub etcd: Process,
     api_arguments: Vec<String>,

@@ -66,10 +66,7 @@ impl Process {
 
     /// User and system time so far, of the process and the children that it has waited for.
     pub fn cpu(&self) -> Duration {
-        let stat = self.proc_file("stat");
-        let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-        let ticks: u64 = fields.skip(11).take(4).filter_map(|field| field.parse::<u64>().ok()).sum();
-        Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64)
+        cpu_of(self.child.id())
     }
 
     pub fn resident_mib(&self) -> f64 {
@@ -101,6 +98,13 @@ impl Drop for Process {
         self.watchdog = None;
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
+}
+
+pub fn cpu_of(process: u32) -> Duration {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    let ticks: u64 = fields.skip(11).take(4).filter_map(|field| field.parse::<u64>().ok()).sum();
+    Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64)
 }
 
 /// A free port on loopback. It is below the range that the kernel hands out, so that no outgoing

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::rig::{LONG, Rig};
 use super::{Figures, Subject, millis, percentile};
+use crate::process::{Process, cpu_of};
 use crate::{fixtures, until};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -47,7 +48,16 @@ impl Burst {
         until("the lone lives end", LONG, async || (rig.finished() > self.warm_up + self.alone).then_some(())).await?;
         rig.quiet().await?;
 
-        let (requests, operator_cpu, server_cpu) = (rig.plane.audited().len(), operator.cpu(), rig.api_server_cpu());
+        let cpu = || {
+            [
+                ("operator", operator.cpu()),
+                ("API server", rig.api_server_cpu()),
+                ("etcd", rig.plane.etcd.cpu()),
+                ("garbage collector", rig.plane.controllers.lock().as_ref().map(Process::cpu).unwrap_or_default()),
+                ("loadtest", cpu_of(std::process::id())),
+            ]
+        };
+        let (requests, cpu_before) = (rig.plane.audited().len(), cpu());
         let (mut bystanders, mut created) = (Vec::new(), 0);
         let others = async {
             loop {
@@ -79,8 +89,9 @@ impl Burst {
             "driver's end to recorded outcome, in the burst, p99 ms",
             percentile(runs().filter_map(|(life, run)| Some(life.outcome? - run.ended?)), 99),
         );
-        figures.add("operator CPU per application, ms", each(millis(operator.cpu() - operator_cpu)));
-        figures.add("API server CPU per application, ms", each(millis(rig.api_server_cpu() - server_cpu)));
+        for ((process, after), (_, before)) in cpu().into_iter().zip(cpu_before) {
+            figures.add(format!("{process} CPU per application, ms"), each(millis(after - before)));
+        }
         figures.add("operator's peak memory, MiB", operator.peak_mib());
 
         let mut counts = BTreeMap::<String, usize>::new();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::rig::{LONG, Rig};
 use super::{Figures, Subject, millis};
-use crate::api::{APPLICATIONS, CONFIG_MAPS, Failure, PODS};
+use crate::api::{APPLICATIONS, CONFIG_MAPS, Failure, PODS, persistently};
 use crate::fixtures::{self, with};
 use crate::{text, until};
 
@@ -63,6 +63,8 @@ impl Footprint {
                 }
                 figures.add(format!("{count} finished: peak memory, {run}, MiB"), operator.peak_mib());
                 if run == "restart" && subject.command.is_none() {
+                    force_relist(&rig, &format!("later-{count}")).await?;
+                    figures.add(format!("{count} finished: peak memory, relist, MiB"), operator.peak_mib());
                     super::commands::on_cluster(
                         subject,
                         &rig.plane.kubeconfig("admin")?,
@@ -77,6 +79,20 @@ impl Footprint {
         }
         Ok(figures)
     }
+}
+
+/// An API server that has started anew cannot resume a watch from before it did.
+async fn force_relist(rig: &Rig, application: &str) -> anyhow::Result<()> {
+    let lists = || rig.plane.audited().iter().filter(|request| *request == "list sparkapplications").count();
+    let before = lists();
+    rig.plane.kill_api_server();
+    rig.plane.start_api_server().await?;
+    persistently(async || rig.api.within("footprint").create(&fixtures::timed_application(application, 0, 0)).await)
+        .await?;
+    until("a driver can start", LONG, async || rig.kubelet.run_of("footprint", application)).await?;
+    rig.quiet().await?;
+    anyhow::ensure!(lists() > before, "the operator did not list again");
+    Ok(())
 }
 
 async fn copy_finished(rig: &Rig, model: &Value, name: String) -> Result<(), Failure> {

@@ -9,6 +9,7 @@ pub mod kinds;
 mod rig;
 pub mod scale_out;
 pub mod soak;
+pub mod summary;
 
 use std::time::Duration;
 

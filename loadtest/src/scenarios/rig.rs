@@ -48,6 +48,10 @@ impl Subject {
         Self { binary: binary.into(), settings: Vec::new(), environment: Vec::new(), command: None, crds: None }
     }
 
+    pub fn name(&self) -> &'static str {
+        if self.command.is_some() { "the peer" } else { "Firesteel" }
+    }
+
     pub fn install(&self) -> Install {
         let install = Install::new(&self.binary, "default").set("watchedNamespaces", "*");
         let install = self
