@@ -7731,6 +7731,7 @@ spec:
                   uid:
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               lastScheduleTime:
                 type: string
               lastSuccessfulTime:

@@ -7655,6 +7655,7 @@ spec:
                   state:
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               conditions:
                 items:
                   properties:
@@ -7726,6 +7727,7 @@ spec:
                       type: object
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               currentState:
                 properties:
                   currentStateSummary:
@@ -7766,6 +7768,7 @@ spec:
                 required:
                 - currentStateSummary
                 type: object
+                x-kubernetes-map-type: atomic
               driverInfo:
                 properties:
                   exitCode:
@@ -7775,6 +7778,7 @@ spec:
                   uid:
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               historyServerUrl:
                 description: The attempt's page on the history server that the application names.
                 type: string
@@ -7859,6 +7863,7 @@ spec:
                       type: object
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               reason:
                 description: One word for why the driver waits or failed, such as ImagePullBackOff or OOMKilled.
                 type: string
@@ -7908,6 +7913,7 @@ spec:
                   type: object
                 description: The transitions by number, up to 64 of them.
                 type: object
+                x-kubernetes-map-type: atomic
               traceId:
                 description: The trace of the current attempt, if traces are exported.
                 type: string
@@ -8178,6 +8184,7 @@ spec:
                   state:
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               conditions:
                 items:
                   properties:
@@ -8249,6 +8256,7 @@ spec:
                       type: object
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               currentState:
                 properties:
                   currentStateSummary:
@@ -8289,6 +8297,7 @@ spec:
                 required:
                 - currentStateSummary
                 type: object
+                x-kubernetes-map-type: atomic
               driverInfo:
                 properties:
                   exitCode:
@@ -8298,6 +8307,7 @@ spec:
                   uid:
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               historyServerUrl:
                 description: The attempt's page on the history server that the application names.
                 type: string
@@ -8382,6 +8392,7 @@ spec:
                       type: object
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               reason:
                 description: One word for why the driver waits or failed, such as ImagePullBackOff or OOMKilled.
                 type: string
@@ -8431,6 +8442,7 @@ spec:
                   type: object
                 description: The transitions by number, up to 64 of them.
                 type: object
+                x-kubernetes-map-type: atomic
               traceId:
                 description: The trace of the current attempt, if traces are exported.
                 type: string

@@ -35,7 +35,7 @@ pub fn spec_schema(resource: &Resource) -> Value {
 fn definition((resource, short_name): (&Resource, &str)) -> Value {
     const STATE: (&str, &str) = ("Current State", ".status.currentState.currentStateSummary");
     const READY: (&str, &str) = ("Ready", ".status.conditions[?(@.type==\"Ready\")].status");
-    let (status, columns) = match *resource {
+    let (mut status, columns) = match *resource {
         APPLICATIONS => {
             (schema::<ApplicationStatus>(), vec![STATE, ("Outcome", ".status.outcome"), ("Reason", ".status.reason")])
         }
@@ -52,6 +52,13 @@ fn definition((resource, short_name): (&Resource, &str)) -> Value {
         }
         _ => unreachable!("{} has no CRD", resource.kind),
     };
+    // Only the operator writes status. Tracking who owns each field of a history would make every
+    // object larger, and every write of it slower.
+    for field in status["properties"].as_object_mut().into_iter().flat_map(Map::values_mut) {
+        if field["type"] == "object" {
+            field["x-kubernetes-map-type"] = "atomic".into();
+        }
+    }
     // Age comes first, as in Apache's v1, where scripts find the state in the third column.
     let mut printed = vec![json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"})];
     printed.extend(columns.iter().map(|(name, path)| json!({"name": name, "type": "string", "jsonPath": path})));

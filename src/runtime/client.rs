@@ -162,7 +162,8 @@ impl Client {
 
     /// A JSON merge patch of an object or, with `below` set to `/status`, of its status.
     pub async fn patch(&self, resource: &Resource, key: &Key, below: &str, patch: &Value) -> Result<Object, Error> {
-        let url = format!("{}{below}?fieldManager={FIELD_MANAGER}", item(resource, key));
+        // By default the server decodes a patch a second time, only to warn of unknown fields.
+        let url = format!("{}{below}?fieldManager={FIELD_MANAGER}&fieldValidation=Ignore", item(resource, key));
         self.write("patch", resource, Method::PATCH, url, "application/merge-patch+json", patch).await
     }
 

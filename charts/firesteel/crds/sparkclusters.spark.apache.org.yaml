@@ -8065,6 +8065,7 @@ spec:
                       type: object
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               currentState:
                 properties:
                   currentStateSummary:
@@ -8092,6 +8093,7 @@ spec:
                 required:
                 - currentStateSummary
                 type: object
+                x-kubernetes-map-type: atomic
               observedGeneration:
                 type: integer
               previousAttemptSummary:
@@ -8137,6 +8139,7 @@ spec:
                       type: object
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               readyWorkers:
                 type: integer
               reconciledBy:
@@ -8172,6 +8175,7 @@ spec:
                   type: object
                 description: The transitions by number, up to 64 of them.
                 type: object
+                x-kubernetes-map-type: atomic
             type: object
         type: object
     served: true
@@ -8332,6 +8336,7 @@ spec:
                       type: object
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               currentState:
                 properties:
                   currentStateSummary:
@@ -8359,6 +8364,7 @@ spec:
                 required:
                 - currentStateSummary
                 type: object
+                x-kubernetes-map-type: atomic
               observedGeneration:
                 type: integer
               previousAttemptSummary:
@@ -8404,6 +8410,7 @@ spec:
                       type: object
                     type: object
                 type: object
+                x-kubernetes-map-type: atomic
               readyWorkers:
                 type: integer
               reconciledBy:
@@ -8439,6 +8446,7 @@ spec:
                   type: object
                 description: The transitions by number, up to 64 of them.
                 type: object
+                x-kubernetes-map-type: atomic
             type: object
         type: object
     served: true
