@@ -215,3 +215,14 @@ async fn the_crds_install_with_plain_kubectl_apply() {
     std::fs::write(&printed, firesteel(None, &["crds"], "").await.success()).unwrap();
     assert_eq!(plane.kubectl(&["apply", "-f", printed.to_str().unwrap()]).unwrap().matches(" created").count(), 4);
 }
+
+#[tokio::test]
+async fn on_a_slow_api_server_the_states_in_between_share_the_outcomes_write() {
+    let (world, operator) = world().await;
+    operator.proxy.inject(|_| Some(Fault::Delay(std::time::Duration::from_millis(600))));
+    world.submit(application("stream")).await;
+    world.reaches("stream", "RunningHealthy").await;
+    world.submit(timed_application("job", 1000, 0)).await;
+    assert_eq!(history(&world.finished("job").await), WHOLE_LIFE);
+    assert_eq!(operator.work_on("job").iter().filter(|call| call.is("patch", "sparkapplications/status")).count(), 3);
+}

@@ -96,3 +96,23 @@ async fn a_driver_that_a_live_read_misses_is_not_given_up_while_the_watch_may_st
     operator.proxy.heal();
     assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
 }
+
+#[tokio::test]
+async fn a_replica_writes_less_at_once_while_the_watch_falls_behind_its_writes() {
+    let (world, operator) = world().await;
+    let gate = Gate::new();
+    let held = gate.clone();
+    operator.proxy.inject(move |call| call.is("create", "pods").then(|| Fault::Hold(held.clone())));
+    for index in 0..60 {
+        world.submit(application(&format!("app-{index}"))).await;
+    }
+    let queue =
+        async |stage: &str| operator.replica.metric(&format!("firesteel_queue_objects{{stage=\"{stage}\"")).await;
+    eventually("all are queued", async || queue("waiting").await + queue("running").await == 60.0).await;
+    operator.proxy.pause_watches("sparkapplications");
+    operator.proxy.inject(|call| call.is_work().then_some(Fault::Delay(std::time::Duration::from_millis(500))));
+    gate.cancel();
+    eventually("workers are left idle", async || queue("running").await <= 4.0 && queue("waiting").await > 10.0).await;
+    operator.proxy.heal();
+    world.reaches("app-59", "RunningHealthy").await;
+}

@@ -3,13 +3,16 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
 use jiff::Timestamp;
 
 use super::chores::{self, Chore};
 use super::engine::{Scope, Shared};
-use super::{Error, Event, Feed, Key, Kind, Meta, Object, Pace, Plan, Priority, Resource, Source, Turn, View};
+use super::{
+    Error, Event, Feed, Key, Kind, Meta, Object, Pace, Plan, Priority, Resource, Source, Turn, View, moderation,
+};
 use crate::sharding::{Slot, Slots};
 
 /// A plan that never comes to rest is a bug; this keeps it from flooding the API server.
@@ -23,6 +26,7 @@ pub(super) trait Reconciler {
     /// Performs steps for as long as they are as urgent as `granted`.
     fn run(self: Rc<Self>, key: Key, granted: Priority) -> LocalBoxFuture<'static, Result<(), Error>>;
     fn announce(&self, key: &Key, event: Event);
+    fn watch_lag(&self, key: &Key) -> Duration;
     /// The feeds that have started, the kind's own first.
     fn feeds(&self) -> Vec<Rc<Feed>>;
     fn keys(&self) -> Vec<Key>;
@@ -224,7 +228,9 @@ impl<K: Kind> Controller<K> {
         for taken in 0..STEPS_PER_TURN {
             let Plan::Do(priority, (work, turn)) = self.next(key, memo) else { return Ok(()) };
             let is_draining = self.shared.mandate.drains(key.slot()) && priority != Priority::Outcome;
-            if is_draining || (taken > 0 && priority > granted) {
+            let must_wait =
+                priority == Priority::Progress && granted != priority && moderation::progress_delay().is_some();
+            if is_draining || must_wait || (taken > 0 && priority > granted) {
                 return Ok(());
             }
             match work {
@@ -282,6 +288,10 @@ impl<K: Kind> Reconciler for Controller<K> {
         if let Some(object) = self.lane(key).and_then(|lane| lane.primary.store().get(key).cloned()) {
             self.shared.recorder.record(&K::RESOURCE, &object, event);
         }
+    }
+
+    fn watch_lag(&self, key: &Key) -> Duration {
+        self.lane(key).map_or(Duration::ZERO, |lane| lane.primary.lag())
     }
 
     fn feeds(&self) -> Vec<Rc<Feed>> {

@@ -18,7 +18,7 @@ use tokio_util::time::delay_queue::{self, DelayQueue};
 
 use super::controller::{Controller, Reconciler};
 use super::queue::Queue;
-use super::{Backoff, Client, Error, Event, Feed, Key, Kind, Plan, Priority, Recorder};
+use super::{Backoff, Client, Error, Event, Feed, Key, Kind, Plan, Priority, Recorder, moderation};
 use crate::sharding::{Mandate, Slot, Slots, Workload};
 use crate::telemetry::metrics;
 
@@ -108,9 +108,10 @@ struct Running {
     since: Instant,
 }
 
+/// A failure, or a wait for a slow API server.
 struct Setback {
     failures: u32,
-    /// Until then, only work more urgent than what failed is worth a try.
+    /// Until then, only work more urgent than what waits is worth a try.
     hold_until: Instant,
     priority: Priority,
 }
@@ -155,7 +156,11 @@ impl Engine {
     /// Sets the gauges that describe this replica.
     pub fn measure(&self, gauges: &metrics::Gauges) {
         let state = self.state.borrow();
-        gauges.work(state.queue.len(), state.running.len(), state.setbacks.len());
+        gauges.work(
+            state.queue.len(),
+            state.running.len(),
+            state.setbacks.values().filter(|it| it.failures > 0).count(),
+        );
         for controller in &self.controllers {
             for (name, count) in controller.census(self.shared.mandate.held()) {
                 gauges.objects(controller.resource().kind, name, count);
@@ -169,6 +174,7 @@ impl Engine {
     pub async fn run(&self) {
         let mut turns = FuturesUnordered::new();
         let (mut changed, mut term) = (Vec::new(), self.shared.mandate.term());
+        let mut watch_lag = Duration::ZERO;
         loop {
             if std::mem::replace(&mut term, self.shared.mandate.term()) != term {
                 // Shards have moved or an outage has ended: no earlier failure predicts the next try.
@@ -184,7 +190,10 @@ impl Engine {
             for id in changed.drain(changed.len().saturating_sub(BATCH)..) {
                 self.assess(id);
             }
-            while turns.len() < self.scope.workers
+            if turns.is_empty() && self.state.borrow().queue.len() == 0 {
+                watch_lag = Duration::ZERO;
+            }
+            while turns.len() < moderation::workers(self.scope.workers, watch_lag)
                 && let Some(turn) = self.start_turn()
             {
                 turns.push(turn);
@@ -196,7 +205,10 @@ impl Engine {
             let due = std::future::poll_fn(|context| self.state.borrow_mut().timers.poll_expired(context));
             tokio::select! {
                 biased;
-                Some((id, result)) = turns.next() => self.finish_turn(id, result),
+                Some((id, result)) = turns.next() => {
+                    watch_lag = self.controllers[id.0].watch_lag(&id.1);
+                    self.finish_turn(id, result);
+                }
                 Some(expired) = due => {
                     let id = expired.into_inner();
                     self.state.borrow_mut().timer_keys.remove(&id);
@@ -233,6 +245,13 @@ impl Engine {
         let from_now = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
         let wait = match plan {
             Plan::Do(priority, wake) => {
+                if let Some(delay) = moderation::progress_delay().filter(|_| priority == Priority::Progress) {
+                    state.setbacks.entry(id.clone()).or_insert(Setback {
+                        failures: 0,
+                        hold_until: now + delay,
+                        priority,
+                    });
+                }
                 let hold =
                     state.setbacks.get(&id).filter(|setback| setback.hold_until > now && setback.priority <= priority);
                 let hold = hold.map(|setback| setback.hold_until - now);

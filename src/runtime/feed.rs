@@ -46,6 +46,8 @@ pub struct Feed {
     wanted_changed: Notify,
     /// A version that a reply had and the watch has yet to deliver, and since when.
     awaited: Cell<Option<(u64, Instant)>>,
+    /// How long the one before it took.
+    last_lag: Cell<Duration>,
     awaiting: Notify,
     interrupted: Notify,
     failing_since: Cell<Option<Instant>>,
@@ -84,6 +86,7 @@ impl Feed {
             wanted: Cell::new(Slots::NONE),
             wanted_changed: Notify::new(),
             awaited: Cell::new(None),
+            last_lag: Cell::default(),
             awaiting: Notify::new(),
             interrupted: Notify::new(),
             failing_since: Cell::new(None),
@@ -128,6 +131,11 @@ impl Feed {
             self.awaited.set(Some((version, Instant::now())));
             self.awaiting.notify_one();
         }
+    }
+
+    /// How far the watch is behind this replica's own writes.
+    pub(super) fn lag(&self) -> Duration {
+        self.pending_since().map_or(Duration::ZERO, |since| since.elapsed().max(self.last_lag.get()))
     }
 
     /// Drops an object that a request showed to be gone.
@@ -298,8 +306,13 @@ impl Feed {
 
     /// Since when the watch has owed a version that a reply had.
     fn pending_since(&self) -> Option<Instant> {
-        self.awaited.set(self.awaited.get().filter(|(version, _)| *version > self.store().position));
-        self.awaited.get().map(|(_, since)| since)
+        let (version, since) = self.awaited.get()?;
+        if version > self.store().position {
+            return Some(since);
+        }
+        self.awaited.set(None);
+        self.last_lag.set(since.elapsed());
+        None
     }
 
     fn take_line(&self, line: &[u8]) -> Result<(), Error> {

@@ -41,7 +41,8 @@ impl ScaleOut {
                 replicas.iter().map(|it| (it.process.resident_mib(), it.process.cpu())).unzip();
             let (server_cpu, each) = (rig.api_server_cpu(), |total: Duration| millis(total) / self.applications as f64);
 
-            let mut most_files = 0;
+            let status_writes = || rig.plane.audited().iter().filter(|request| request.ends_with("/status")).count();
+            let (written, mut most_files) = (status_writes(), 0);
             let count_files = async {
                 loop {
                     most_files =
@@ -66,6 +67,8 @@ impl ScaleOut {
                 format!("{count} replicas: API server CPU per application, ms"),
                 each(rig.api_server_cpu() - server_cpu),
             );
+            let writes = (status_writes() - written) as f64 / self.applications as f64;
+            figures.add(format!("{count} replicas: status writes per application"), writes);
             figures.add(format!("{count} replicas: most open files"), most_files as f64);
 
             let before = rig.running();
