@@ -76,7 +76,7 @@ async fn shards_flags_what_has_no_leader_and_what_no_install_or_several_select()
 
 #[tokio::test]
 async fn rollout_moves_a_stable_share_there_and_back_and_strands_nothing() {
-    let world = World::new().await;
+    let world = World::named("rollout").await;
     let _stable = selecting(&world, "stable", "track notin (canary)").await;
     for index in 0..40 {
         let labels = json!({"track": (index % 2 == 0).then_some("stable")});

@@ -125,7 +125,9 @@ async fn a_driver_that_the_kubelet_stopped_has_not_succeeded() {
         driver
             .set_containers("Running", json!({"terminated": {"exitCode": 0, "finishedAt": "2020-01-01T00:00:00Z"}}))
             .await;
-        world.settle().await;
+        // A later launch shows that the operator has seen the exit.
+        world.submit(manual(&format!("after-{name}"))).await;
+        world.driver(&format!("after-{name}"), 0).await;
         driver.set(with(verdict, json!({"phase": "Failed"}))).await;
         let done = world.finished(name).await;
         assert_eq!((outcome(&done), text(&done["status"]["reason"])), (Some(expected), reason), "{name}");

@@ -97,11 +97,20 @@ impl World<'static> {
     pub async fn new() -> Self {
         Self::on(plane().await).await
     }
+
+    /// For a test whose result depends on hashes of the namespace's name.
+    pub async fn named(name: &str) -> Self {
+        let plane = plane().await;
+        Self::within(Namespace::named(&plane.admin().await.unwrap(), name, PATIENCE).await, plane).await
+    }
 }
 
 impl<'a> World<'a> {
     pub async fn on(plane: &'a ControlPlane) -> Self {
-        let space = Namespace::new(&plane.admin().await.unwrap(), PATIENCE).await;
+        Self::within(Namespace::new(&plane.admin().await.unwrap(), PATIENCE).await, plane).await
+    }
+
+    async fn within(space: Namespace, plane: &'a ControlPlane) -> Self {
         Self { _kubelet: Kubelet::start(&space.api, true).await, space, plane }
     }
 

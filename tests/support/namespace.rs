@@ -9,7 +9,11 @@ pub struct Namespace {
 
 impl Namespace {
     pub async fn new(cluster: &Api, patience: Duration) -> Self {
-        Self { api: cluster.new_namespace(&format!("test-{:08x}", fastrand::u32(..))).await.unwrap(), patience }
+        Self::named(cluster, &format!("test-{:08x}", fastrand::u32(..)), patience).await
+    }
+
+    pub async fn named(cluster: &Api, name: &str, patience: Duration) -> Self {
+        Self { api: cluster.new_namespace(name).await.unwrap(), patience }
     }
 
     pub fn namespace(&self) -> &str {
