@@ -140,3 +140,18 @@ async fn a_success_is_recorded_even_if_the_node_never_ends_the_pod() {
     world.running(manual("job")).await.set_containers("Running", json!({"terminated": {"exitCode": 0}})).await;
     assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
 }
+
+#[tokio::test]
+async fn a_success_that_nobody_saw_survives_the_kubelet_stopping_a_sidecar_later() {
+    let (world, mut operator) = world().await;
+    let containers = json!([{"name": "spark"}, {"name": "sidecar", "image": "proxy"}]);
+    let template = json!({"spec": {"driverSpec": {"podTemplateSpec": {"spec": {"containers": containers}}}}});
+    let driver = world.running(with(manual("job"), template)).await;
+    operator.replica.stop().await.unwrap();
+    let mut status = with(kubelet::exited(&driver.pod, 143), json!({"reason": "DeadlineExceeded"}));
+    status["containerStatuses"][1]["state"] =
+        json!({"terminated": {"exitCode": 0, "finishedAt": "2020-01-01T00:00:00Z"}});
+    driver.set(status).await;
+    let _operator = world.start(&world.install()).await;
+    assert_eq!(outcome(&world.finished("job").await), Some("Succeeded"));
+}

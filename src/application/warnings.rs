@@ -11,19 +11,24 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::sync::OnceCell;
 
-use crate::runtime::{EVENTS, Object, Owner, Turn};
+use crate::runtime::{EVENTS, Object, Owner, Page, Turn};
 use crate::spark::CONF_VOLUME;
 use crate::workload::Cause;
 
 const SHARED_FOR: Duration = Duration::from_secs(2);
+/// Bounds the memory that one namespace's events can take.
+const MOST_EVENTS: u32 = 3000;
 
-/// The latest warning of each pod, by its UID.
-type Latest = HashMap<Box<str>, Cause>;
 /// The lists that are under way or fresh, by namespace.
 type Lists = HashMap<Rc<str>, Rc<OnceCell<Latest>>>;
 
 #[derive(Default)]
 pub struct Warnings(Rc<RefCell<Lists>>);
+
+struct Latest {
+    by_pod_uid: HashMap<Box<str>, Cause>,
+    is_partial: bool,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -39,22 +44,29 @@ impl Warnings {
         let namespace = pod.metadata.namespace.clone();
         let shared = self.0.borrow_mut().entry(namespace.clone()).or_default().clone();
         let read = async || {
-            let (latest, lists) = (list(turn).await, self.0.clone());
+            let (latest, lists) = (list(turn, "involvedObject.kind=Pod").await, self.0.clone());
             tokio::task::spawn_local(async move {
                 tokio::time::sleep(SHARED_FOR).await;
                 lists.borrow_mut().remove(&namespace);
             });
             latest
         };
-        shared.get_or_init(read).await.get(pod.uid()).cloned()
+        let latest = shared.get_or_init(read).await;
+        match latest.by_pod_uid.get(pod.uid()) {
+            None if latest.is_partial => {
+                list(turn, &format!("involvedObject.uid={}", pod.uid())).await.by_pod_uid.remove(pod.uid())
+            }
+            found => found.cloned(),
+        }
     }
 }
 
-async fn list(turn: &Turn) -> Latest {
-    let fields = "involvedObject.kind=Pod,type=Warning,reason!=FailedScheduling";
+async fn list(turn: &Turn, about: &str) -> Latest {
+    let fields = format!("{about},type=Warning,reason!=FailedScheduling");
     // It is only an explanation, so an install that may not read events does without.
-    let mut events: Vec<Event> = turn.list(&EVENTS, "", fields).await.unwrap_or_default();
-    events.retain(|event| !event.message.contains(CONF_VOLUME));
-    events.sort_by(|a, b| a.last_timestamp.cmp(&b.last_timestamp));
-    events.into_iter().map(|event| (event.involved_object.uid, Cause::new(event.reason, event.message))).collect()
+    let Page::<Event> { metadata, mut items } = turn.page(&EVENTS, &fields, MOST_EVENTS).await.unwrap_or_default();
+    items.retain(|event| !event.message.contains(CONF_VOLUME));
+    items.sort_by(|a, b| a.last_timestamp.cmp(&b.last_timestamp));
+    let causes = items.into_iter().map(|event| (event.involved_object.uid, Cause::new(event.reason, event.message)));
+    Latest { by_pod_uid: causes.collect(), is_partial: !metadata.next.is_empty() }
 }

@@ -281,25 +281,25 @@ impl Planner<'_> {
             .filter(|set| !set.is_deleted())?;
         let (spec, status): (Value, Value) = (set.spec().ok()?, set.status().ok()?);
         let count = |field: &str| status[field].as_i64().unwrap_or(0);
-        let (wanted, ready) = (spec["replicas"].as_i64()?, count("readyReplicas"));
         // Once an edit has been seen through, a scaling must not make the cluster unready.
         let is_proven = self.before.conditions.is_true("Ready")
+            && !self.before.conditions.is_true("EditPending")
             && self.before.observed_generation == Some(self.view.object.metadata.generation);
         let strategy = &spec["updateStrategy"];
         let waits_for_a_person =
             strategy["type"] == "OnDelete" || strategy["rollingUpdate"]["partition"].as_i64() > Some(0);
-        let current = match () {
-            () if is_proven => ready,
-            () if count("observedGeneration") < set.metadata.generation => 0,
-            () if waits_for_a_person => ready,
-            () => (ready - (count("replicas") - count("updatedReplicas"))).max(0),
-        };
-        Some(Replicas { wanted, ready, current })
+        let is_behind = count("observedGeneration") < set.metadata.generation
+            || (count("updatedReplicas") < count("replicas") && !waits_for_a_person);
+        Some(Replicas {
+            wanted: spec["replicas"].as_i64()?,
+            ready: count("readyReplicas"),
+            is_rolling: is_behind && !is_proven,
+        })
     }
 
     /// Which pods are lacking, if any are.
     fn shortfall(&self) -> Option<Cause> {
-        if self.replicas("master").is_none_or(|master| master.current < 1) {
+        if self.replicas("master").is_none_or(|master| master.ready < 1 || master.is_rolling) {
             return Some(Cause::new("MasterNotReady", "The master's pod is not ready."));
         }
         let Some(workers) = self.replicas("worker") else {
@@ -311,8 +311,10 @@ impl Planner<'_> {
             .filter(|spec| autoscales(spec))
             .map(|spec| spec.cluster_tolerations.instance_config.min_workers);
         let needed = least.unwrap_or(workers.wanted);
-        (workers.current < needed)
-            .then(|| Cause::new("WorkersNotReady", format!("{} of {needed} workers are ready.", workers.current)))
+        if workers.ready < needed {
+            return Some(Cause::new("WorkersNotReady", format!("{} of {needed} workers are ready.", workers.ready)));
+        }
+        workers.is_rolling.then(|| Cause::new("WorkersNotReady", "Some workers still run an earlier spec."))
     }
 
     fn record_or(mut self, otherwise: Plan<Step>) -> Plan<Step> {
@@ -344,8 +346,8 @@ impl Planner<'_> {
 struct Replicas {
     wanted: i64,
     ready: i64,
-    /// How many of the ready ones are sure to run the present spec.
-    current: i64,
+    /// Whether pods are still to be replaced after an edit.
+    is_rolling: bool,
 }
 
 fn autoscales(spec: &Spec) -> bool {

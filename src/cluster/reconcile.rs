@@ -56,7 +56,7 @@ impl Kind for Clusters {
                     Timestamp::now(),
                     format!("{}={},{} in (master,worker)", keys::CLUSTER, turn.object.name(), keys::ROLE),
                 );
-                let pods: Vec<Object> = turn.list(&PODS, &selector, "").await?;
+                let pods: Vec<Object> = turn.list(&PODS, &selector).await?;
                 let holding = pods.iter().filter(|pod| {
                     pod.metadata.deletion_timestamp.is_none_or(|deadline| at < deadline.plus(STUCK_AFTER))
                 });

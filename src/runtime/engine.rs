@@ -28,6 +28,8 @@ const AFTER_CONFLICT: Backoff = Backoff::doubling(Duration::from_millis(100), Du
 const LONGEST_TIMER: Duration = Duration::from_secs(600);
 /// Every request has a timeout, so a turn this long has hung.
 const STUCK_AFTER: Duration = Duration::from_secs(600);
+/// A watch that catches up brings only versions that are cached already, which wake nothing.
+const LAG_RECHECK: Duration = Duration::from_millis(250);
 /// How many objects are assessed before watches and heartbeats get the thread again.
 const BATCH: usize = 256;
 
@@ -174,7 +176,7 @@ impl Engine {
     pub async fn run(&self) {
         let mut turns = FuturesUnordered::new();
         let (mut changed, mut term) = (Vec::new(), self.shared.mandate.term());
-        let mut watch_lag = Duration::ZERO;
+        let mut last_served: Option<Id> = None;
         loop {
             if std::mem::replace(&mut term, self.shared.mandate.term()) != term {
                 // Shards have moved or an outage has ended: no earlier failure predicts the next try.
@@ -190,10 +192,9 @@ impl Engine {
             for id in changed.drain(changed.len().saturating_sub(BATCH)..) {
                 self.assess(id);
             }
-            if turns.is_empty() && self.state.borrow().queue.len() == 0 {
-                watch_lag = Duration::ZERO;
-            }
-            while turns.len() < moderation::workers(self.scope.workers, watch_lag)
+            let lag = last_served.as_ref().map(|(controller, key)| self.controllers[*controller].watch_lag(key));
+            let workers = moderation::workers(self.scope.workers, lag.unwrap_or_default());
+            while turns.len() < workers
                 && let Some(turn) = self.start_turn()
             {
                 turns.push(turn);
@@ -206,7 +207,7 @@ impl Engine {
             tokio::select! {
                 biased;
                 Some((id, result)) = turns.next() => {
-                    watch_lag = self.controllers[id.0].watch_lag(&id.1);
+                    last_served = Some(id.clone());
                     self.finish_turn(id, result);
                 }
                 Some(expired) = due => {
@@ -218,6 +219,7 @@ impl Engine {
                 // The wake-up must be left for the pass that takes the changes.
                 () = self.shared.inbox.wake.notified(), if changed.is_empty() => {}
                 () = self.shared.mandate.changed() => {}
+                () = sleep(LAG_RECHECK), if workers < self.scope.workers => {}
             }
         }
     }

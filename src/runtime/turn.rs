@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::engine::Shared;
-use super::{Client, Delete, Error, Event, Feed, Key, Manifest, Object, Query, Resource, StatusPatch};
+use super::{Client, Delete, Error, Event, Feed, Key, Manifest, Object, Page, Query, Resource, StatusPatch};
 use crate::sharding::Slot;
 
 pub struct Turn {
@@ -110,15 +110,21 @@ impl Turn {
         Ok(self.shared.client.list(resource, &Query::default()).await?.items)
     }
 
-    /// Lists objects in this namespace, by label and field selectors.
-    pub async fn list<T: DeserializeOwned>(
+    /// Lists objects in this namespace, by a label selector.
+    pub async fn list<T: DeserializeOwned>(&self, resource: &Resource, labels: &str) -> Result<Vec<T>, Error> {
+        let query = Query::within(&self.object.metadata.namespace, labels);
+        Ok(self.shared.client.list(resource, &query).await?.items)
+    }
+
+    /// The first `limit` objects in this namespace that a field selector matches.
+    pub async fn page<T: DeserializeOwned>(
         &self,
         resource: &Resource,
-        labels: &str,
         fields: &str,
-    ) -> Result<Vec<T>, Error> {
-        let query = Query { fields: fields.into(), ..Query::within(&self.object.metadata.namespace, labels) };
-        Ok(self.shared.client.list(resource, &query).await?.items)
+        limit: u32,
+    ) -> Result<Page<T>, Error> {
+        let query = Query { fields: fields.into(), ..Query::within(&self.object.metadata.namespace, "") };
+        self.shared.client.page(resource, &query, Some(limit), "").await
     }
 
     /// Lists this object's children of one kind live, and makes the cache agree. Returns the

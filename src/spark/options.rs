@@ -1,6 +1,6 @@
 //! Passing properties to Spark's daemons, which take them as JVM options in a variable.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Conf;
 use crate::invalid::Invalid;
@@ -17,7 +17,11 @@ pub fn pass(conf: &Conf, name: &str, container: &mut Value) -> Result<(), Invali
             return Err(Invalid::new(format!("the template's variable {name}"), problem));
         }
         Some(_) => {
-            variable["name"] = format!("TEMPLATE_{name}").into();
+            // The pair stays in its place, since later variables may refer to it.
+            let mut source = std::mem::replace(variable, json!({"name": name}));
+            source["name"] = format!("TEMPLATE_{name}").into();
+            let with_source = |it: &Value| [(it["name"] == name).then(|| source.clone()), Some(it.clone())];
+            container["env"] = container["env"].items().iter().flat_map(with_source).flatten().collect();
             format!("$(TEMPLATE_{name})")
         }
     };

@@ -14,10 +14,9 @@ const SHORTEST_SECRET: usize = 6;
 /// Spark's default `spark.redaction.regex`, and a few more words.
 const WORDS: &str = "(?i:secret|passw(?:or)?d|pwd|token|credential|(?:access|account|api|private)[._-]?key)";
 static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| Regex::new(WORDS).expect("it is valid"));
-/// A secret inside a longer value: `name=bare`, `name="quoted"`, `"name": "quoted"` or a URL's password.
-static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
-    let assigned = r#"[\w.-]*(?:["']?\s*[=:]\s*(?:"([^"]*)"|'([^']*)')|=([^\s&;?"']+))"#;
-    Regex::new(&format!(r#"{WORDS}{assigned}|://[^\s:/]*:([^\s&;?"']+)@"#)).expect("it is valid")
+/// `name="secret"`, `name='secret'` or `"name": "secret"`.
+static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r#"{WORDS}[^\s=:]{{0,64}}\s*[=:]\s*(?:"([^"]*)"|'([^']*)')"#)).expect("it is valid")
 });
 
 /// `text`, short enough for status, without anything that looks like a secret in `object`'s spec.
@@ -56,8 +55,14 @@ fn collect<'a>(value: &'a Value, context: &str, secrets: &mut Vec<&'a str>) {
             if SENSITIVE.is_match(context) && !is_reference {
                 secrets.push(text);
             }
-            let embedded = EMBEDDED.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
-            secrets.extend(embedded.map(|secret| secret.as_str()));
+            let quoted = QUOTED.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
+            secrets.extend(quoted.map(|secret| secret.as_str()));
+            for word in text.split(|symbol: char| symbol.is_whitespace() || "&;?\"'".contains(symbol)) {
+                secrets.extend(SENSITIVE.find(word).and_then(|name| Some(word[name.end()..].split_once('=')?.1)));
+                secrets.extend(
+                    word.split_once("://").and_then(|(_, rest)| Some(rest.rsplit_once('@')?.0.split_once(':')?.1)),
+                );
+            }
         }
         Value::Array(items) => {
             let before = [""].into_iter().chain(items.iter().map(|item| item.as_str().unwrap_or_default()));
@@ -97,6 +102,16 @@ mod tests {
         });
         let redacted = message(&spec.to_string(), &Object { spec: to_raw(&spec), ..Object::default() });
         assert!(!redacted.contains("canary") && redacted.contains("warehouse:key"), "{redacted}");
+    }
+
+    #[test]
+    fn hides_a_secret_that_is_quoted_alone() {
+        for argument in
+            ["--password[prod]=canary", "--token-url=https://u:canary@h/", "-Dtoken.opts='user=a password=canary'"]
+        {
+            let object = Object { spec: to_raw(&json!({"driverArgs": [argument]})), ..Object::default() };
+            assert_eq!(message("canary is wrong", &object), "[redacted] is wrong", "{argument}");
+        }
     }
 
     #[test]
