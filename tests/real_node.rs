@@ -51,7 +51,12 @@ impl Node {
         let log = firesteel(Some(&self.kubeconfig), &arguments, application.to_string()).await.success();
         assert!(!log.contains("Forbidden"), "{log}");
         let pod = format!("{}-0-driver", text(&application["metadata"]["name"]));
-        let is_bad = |event: &Value| event["reason"] == "FailedMount" && event["involvedObject"]["name"] == *pod;
+        // A late ConfigMap is "not found". The kubelet's cache fails to sync when the node authorizer lags.
+        let is_bad = |event: &Value| {
+            event["reason"] == "FailedMount"
+                && event["involvedObject"]["name"] == *pod
+                && !text(&event["message"]).contains("failed to sync")
+        };
         assert_eq!(self.list(EVENTS).await.into_iter().find(is_bad), None);
         log
     }
