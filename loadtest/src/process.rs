@@ -82,14 +82,10 @@ impl Process {
     }
 
     fn status_mib(&self, field: &str) -> f64 {
-        let status = self.proc_file("status");
+        let status = proc_file(self.child.id(), "status");
         let kibibytes =
             status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
         kibibytes.unwrap_or(f64::NAN) / 1024.0
-    }
-
-    fn proc_file(&self, name: &str) -> String {
-        std::fs::read_to_string(format!("/proc/{}/{name}", self.child.id())).unwrap_or_default()
     }
 }
 
@@ -100,8 +96,12 @@ impl Drop for Process {
     }
 }
 
+fn proc_file(process: u32, name: &str) -> String {
+    std::fs::read_to_string(format!("/proc/{process}/{name}")).unwrap_or_default()
+}
+
 pub fn cpu_of(process: u32) -> Duration {
-    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+    let stat = proc_file(process, "stat");
     let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
     let ticks: u64 = fields.skip(11).take(4).filter_map(|field| field.parse::<u64>().ok()).sum();
     Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64)

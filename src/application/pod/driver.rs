@@ -109,14 +109,14 @@ impl Driver {
         }
 
         let finished_first = |signal| exit.and_then(|exit| exit.finished_at).is_some_and(|finished| finished < signal);
-        let was_stopped_for =
-            |reason: &str| self.status.reason.eq_ignore_ascii_case(reason) && !self.ended_well_before_the_rest();
+        let ended_alone = self.ended_well_before_the_rest();
+        let was_stopped_for = |reason: &str| self.status.reason.eq_ignore_ascii_case(reason) && !ended_alone;
         let (was_evicted, is_overdue) = (was_stopped_for("Evicted"), was_stopped_for("DeadlineExceeded"));
         let disruption = self.status.conditions.get("DisruptionTarget").filter(|it| it.status == "True");
         // The kubelet stamps its own condition after the containers have ended, so that time says nothing.
         let was_interrupted = was_evicted
             || is_overdue
-            || (disruption.is_some_and(|it| it.reason == "TerminationByKubelet") && !self.ended_well_before_the_rest())
+            || (disruption.is_some_and(|it| it.reason == "TerminationByKubelet") && !ended_alone)
             || self.notes.interrupted.is_some_and(|signal| !finished_first(signal));
         let code = exit.map(|exit| format!(" It exited with code {}.", exit.exit_code)).unwrap_or_default();
         use ApplicationState::{DriverEvicted, Failed, Succeeded};
