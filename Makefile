@@ -1,6 +1,6 @@
 TOOLS := deploy/local/tools.sh
 # The tests mostly wait on the API server, so many can share a core.
-TEST := cargo test --locked
+TEST := cargo test --locked --workspace
 IGNORED := $(TEST) --test behaviour -- --ignored
 ON_NODE := deploy/local/on-node.sh $(IGNORED) --test-threads 2 real_node
 
@@ -67,5 +67,5 @@ generate: ## Rewrite the CRDs, docs/settings.md and deploy/operator.yaml
 
 bench: ## Measure a burst. BENCH takes other arguments of loadtest
 	@$(TOOLS) control-plane
-	cargo build --release --locked
+	cargo build --release --locked --workspace
 	target/release/loadtest $(or $(BENCH),burst)

@@ -8,6 +8,7 @@ mod operator;
 mod reconcilers;
 mod telemetry;
 mod time_zones;
+pub mod tls;
 
 pub use firesteel_api as api;
 pub use firesteel_runtime as runtime;

@@ -4,5 +4,6 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
     firesteel::runtime::open_files::raise_limit();
+    firesteel::tls::install_provider();
     firesteel::cli::main()
 }

@@ -76,11 +76,11 @@ async fn a_connect_server_wants_its_token_and_keeps_its_address_when_it_is_kille
     });
     node.submit(annotated(kubeflow::connect("sql", spec), "firesteel.dev/token-secret", "key")).await;
     let is_ready = |server: &Value| server["status"]["state"] == "Ready";
-    let first = node.when(kubeflow::CONNECTS, "sql", is_ready).await;
+    let first = node.when(CONNECTS, "sql", is_ready).await;
     let address = node.get(SERVICES, "sql-server").await["spec"]["clusterIP"].take();
     node.kubectl(&["exec", "sql-server", "--", "sh", "-c", "kill 1"]).await.success();
     let is_another = |server: &Value| server["status"]["server"]["podIp"] != first["status"]["server"]["podIp"];
-    node.when(kubeflow::CONNECTS, "sql", |server| is_ready(server) && is_another(server)).await;
+    node.when(CONNECTS, "sql", |server| is_ready(server) && is_another(server)).await;
     assert_eq!(node.get(SERVICES, "sql-server").await["spec"]["clusterIP"], address);
 
     // The client sends a token in clear only to localhost.

@@ -2,7 +2,7 @@
 
 use loadtest::kubelet;
 
-use crate::support::kubeflow::{self, CONNECTS, connect};
+use crate::support::kubeflow::{self, connect};
 use crate::support::*;
 
 async fn is_in(world: &World<'_>, state: &str) -> Value {

@@ -6,7 +6,7 @@ use loadtest::control_plane::{ControlPlane, Options};
 use loadtest::kubelet;
 use loadtest::scenarios::Subject;
 
-use crate::support::kubeflow::{CONNECTS, JOBS, connect, counters, job, state_of};
+use crate::support::kubeflow::{JOBS, connect, counters, job, state_of};
 use crate::support::*;
 
 fn variable(name: &str) -> String {

@@ -57,10 +57,7 @@ async fn a_replica_that_cannot_renew_says_so_and_a_step_that_outlives_its_lease_
 #[tokio::test]
 async fn a_lease_quota_is_logged_and_backed_off_from_until_it_is_raised() {
     let world = World::new().await;
-    let (quotas, room) = (
-        Kind("v1", "resourcequotas"),
-        |count: u32| json!({"spec": {"hard": {"count/leases.coordination.k8s.io": count}}}),
-    );
+    let (quotas, room) = (QUOTAS, |count: u32| json!({"spec": {"hard": {"count/leases.coordination.k8s.io": count}}}));
     world
         .submit(with(json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "room"}}), room(20)))
         .await;

@@ -4,7 +4,7 @@ use crate::support::*;
 
 async fn limit_pods(world: &World<'_>, pods: u32) {
     world.submit(json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "room"}, "spec": {"hard": {"pods": pods}}})).await;
-    world.when(Kind("v1", "resourcequotas"), "room", |quota| quota["status"]["used"]["pods"].is_string()).await;
+    world.when(QUOTAS, "room", |quota| quota["status"]["used"]["pods"].is_string()).await;
 }
 
 #[tokio::test]
@@ -40,7 +40,7 @@ async fn a_retry_is_not_failed_by_the_quota_that_its_first_try_used() {
     let (world, operator) = world().await;
     limit_pods(&world, 1).await;
     world.settle().await;
-    world.when(Kind("v1", "resourcequotas"), "room", |quota| quota["status"]["used"]["pods"] == "0").await;
+    world.when(QUOTAS, "room", |quota| quota["status"]["used"]["pods"] == "0").await;
     let mut is_first = true;
     operator
         .proxy
@@ -95,4 +95,21 @@ async fn a_job_waits_until_its_executors_fit_too_and_the_oldest_goes_first() {
     large.exit(0).await;
     world.driver("small", 0).await.exit(0).await;
     assert_eq!(world.finished("small").await["metadata"]["labels"]["firesteel.dev/quota"], Value::Null);
+}
+
+#[tokio::test]
+async fn a_burst_within_a_quota_shares_its_readings_of_the_line() {
+    const JOBS: usize = 40;
+    let world = World::new().await;
+    limit_pods(&world, 1000).await;
+    let names = Vec::from_iter((0..JOBS).map(|index| format!("job-{index}")));
+    for name in &names {
+        world.submit(manual(name)).await;
+    }
+    let operator = world.start(&world.install().set("defaultWaitForQuota", true)).await;
+    for name in &names {
+        world.reaches(name, "DriverRequested").await;
+    }
+    let lists = operator.proxy.calls().iter().filter(|call| call.is("list", "pods")).count();
+    assert!(lists < JOBS, "{lists} lists of pods");
 }

@@ -10,11 +10,12 @@ set -euo pipefail
 source "$(dirname "$0")/env.sh"
 unset KUBECONFIG
 
-FIRESTEEL=${FIRESTEEL_BINARY:-$TARGET/debug/firesteel}
+FIRESTEEL=${FIRESTEEL_BINARY:-$TARGET/demo/firesteel}
 PREFIX=spark.kubernetes.operator
 SHARDS=12
 
 step() { printf '\n== %s\n' "$*"; }
+build() { cargo build --locked --profile demo --manifest-path "$REPO/Cargo.toml" --package "$1"; }
 usage() { sed -n '4,6s/^#  //p' "$0" >&2; exit 2; }
 
 # ------------------------------------------------------- borrowing a cluster
@@ -213,11 +214,11 @@ on_kind() {
 
 on_simulated_node() {
   [[ $(uname) == Linux ]] || die "start Docker, or name a cluster: make demo DEMO_KUBECONFIG=FILE"
-  cargo build --locked --manifest-path "$REPO/Cargo.toml" --bin loadtest
+  build loadtest
   "$HERE/tools.sh" control-plane
   step "Using the SIMULATED kubelet, so Spark itself does not run: $1"
   # shellcheck disable=SC2016 # It is loadtest that sets KUBECONFIG, to the cluster that it starts.
-  FIRESTEEL_NODE=simulated PATH=$ASSETS:$PATH "$TARGET/debug/loadtest" cluster -- \
+  FIRESTEEL_NODE=simulated PATH=$ASSETS:$PATH "$TARGET/demo/loadtest" cluster -- \
     sh -c '"$0" --kubeconfig "$KUBECONFIG"' "$HERE/demo.sh"
 }
 
@@ -254,7 +255,7 @@ done
 if [[ -z ${FIRESTEEL_BINARY:-} ]]; then
   have cargo || die "install Rust, with rustup"
   step "Building and installing what is missing"
-  cargo build --locked --manifest-path "$REPO/Cargo.toml" --bin firesteel
+  build firesteel
   export FIRESTEEL_BINARY=$FIRESTEEL
 fi
 if [[ -n $kubeconfig ]]; then on_given_cluster; else on_own_cluster; fi

@@ -6,7 +6,7 @@ source "$(dirname "$0")/env.sh"
 cd "$REPO"
 "$HERE/tools.sh" control-plane
 # Cargo builds the binary with the tests, whose features a plain build would compile everything again to drop.
-cargo test --locked --no-run --test behaviour
+cargo test --locked --workspace --no-run --test behaviour
 for directory in crds charts/firesteel/crds; do
   "$TARGET/debug/firesteel" crds --out-dir "$directory"
 done

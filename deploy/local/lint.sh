@@ -5,7 +5,7 @@ source "$(dirname "$0")/env.sh"
 cd "$REPO"
 "$HERE/tools.sh" control-plane linters
 cargo fmt --all --check
-cargo clippy --locked --all-targets -- -D warnings
+cargo clippy --locked --workspace --all-targets -- -D warnings
 "$TOOLS/linters/shellcheck" --external-sources --source-path deploy/local \
   .ci/run .github/*.sh deploy/local/*.sh deploy/local/image/*.sh
 "$TOOLS/linters/actionlint" -shellcheck "$TOOLS/linters/shellcheck" .github/workflows/*.yaml

@@ -9,7 +9,7 @@ if [[ -n $obstacle ]]; then
   exit
 fi
 cd "$REPO"
-cargo test --locked --no-run
+cargo test --locked --workspace --no-run
 "$HERE/tools.sh" control-plane "$SPARK" node
 FIRESTEEL_BINARY=$TARGET/debug/firesteel "$HERE/images.sh" pause spark firesteel
 start_node

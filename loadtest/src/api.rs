@@ -22,6 +22,7 @@ pub struct Kind(pub &'static str, pub &'static str);
 
 pub const APPLICATIONS: Kind = Kind("spark.apache.org/v1", "sparkapplications");
 pub const KUBEFLOW_APPLICATIONS: Kind = Kind("sparkoperator.k8s.io/v1beta2", "sparkapplications");
+pub const CONNECTS: Kind = Kind("sparkoperator.k8s.io/v1alpha1", "sparkconnects");
 pub const CLUSTERS: Kind = Kind("spark.apache.org/v1", "sparkclusters");
 pub const HISTORY_SERVERS: Kind = Kind("firesteel.dev/v1alpha1", "sparkhistoryservers");
 pub const SCHEDULES: Kind = Kind("firesteel.dev/v1alpha1", "scheduledsparkapplications");
@@ -31,6 +32,7 @@ pub const EVENTS: Kind = Kind("v1", "events");
 pub const LEASES: Kind = Kind("coordination.k8s.io/v1", "leases");
 pub const NAMESPACES: Kind = Kind("v1", "namespaces");
 pub const PODS: Kind = Kind("v1", "pods");
+pub const QUOTAS: Kind = Kind("v1", "resourcequotas");
 pub const SERVICES: Kind = Kind("v1", "services");
 pub const STATEFUL_SETS: Kind = Kind("apps/v1", "statefulsets");
 
@@ -90,6 +92,10 @@ impl Api {
 
     pub fn within(&self, namespace: &str) -> Self {
         Self { client: self.client.clone(), namespace: namespace.into() }
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.namespace
     }
 
     /// `name` may be empty, or have a subresource after it.

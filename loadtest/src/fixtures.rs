@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use serde_json::{Value, json};
 
-use crate::api::{APPLICATIONS, KUBEFLOW_APPLICATIONS, Kind};
+use crate::api::{APPLICATIONS, CONNECTS, KUBEFLOW_APPLICATIONS, Kind};
 use crate::{items, text};
 
 pub const IMAGE: &str = "localhost/spark:local";
@@ -113,6 +113,13 @@ pub fn history_server(name: &str) -> Value {
     json!({
         "apiVersion": "firesteel.dev/v1alpha1", "kind": "SparkHistoryServer", "metadata": {"name": name},
         "spec": {"runtimeVersions": {"sparkVersion": "4.2.0"}, "image": IMAGE, "logs": {"uri": "s3a://logs/events"}},
+    })
+}
+
+pub fn connect_server(name: &str) -> Value {
+    json!({
+        "apiVersion": CONNECTS.0, "kind": "SparkConnect", "metadata": {"name": name},
+        "spec": {"sparkVersion": "4.2.0", "image": "spark:4.2.0", "server": {}, "executor": {}},
     })
 }
 

@@ -6,8 +6,8 @@ use clap::{Parser, Subcommand};
 use loadtest::control_plane::{ControlPlane, Options};
 use loadtest::kubelet::Kubelet;
 use loadtest::scenarios::{
-    Figures, Subject, burst, chaos, commands, executors, failover, footprint, kinds, namespaces, neighbours, scale_out,
-    soak, summary,
+    Figures, Subject, burst, chaos, commands, executors, failover, features, footprint, kinds, namespaces, neighbours,
+    scale_out, soak, summary,
 };
 
 /// Measures a Spark operator on a real local control plane with a simulated kubelet.
@@ -58,6 +58,8 @@ enum Measured {
     ScaleOut(scale_out::ScaleOut),
     /// The other kinds, deletion, TTLs and the commands.
     Kinds(kinds::Kinds),
+    /// Failures, templates, quotas, canaries, backfills and Connect servers, each at two sizes.
+    Features(features::Features),
     /// The commands that need no cluster.
     Commands(commands::Commands),
 }
@@ -97,6 +99,7 @@ impl Measured {
             Self::Chaos(scenario) => scenario.run(subject).await,
             Self::ScaleOut(scenario) => scenario.run(subject).await,
             Self::Kinds(scenario) => scenario.run(subject).await,
+            Self::Features(scenario) => scenario.run(subject).await,
             Self::Commands(scenario) => scenario.run(subject),
         }
     }

@@ -7,7 +7,7 @@ use firesteel_api::status::ApplicationStatus;
 use firesteel_api::{Api, Kind};
 use firesteel_core::kubeflow;
 use firesteel_k8s::{Error, Invalid, Key, Object, Resource};
-use firesteel_runtime::Client;
+use firesteel_runtime::{Client, Pages, Query};
 
 use super::connection::kinds_and_name;
 
@@ -35,6 +35,22 @@ impl Application {
         let (kind, object) =
             found.with_context(|| format!("there is no SparkApplication {name} in the namespace {namespace}"))?;
         Ok(Self { kind, object })
+    }
+
+    /// Visits every selected application of a kind, a page at a time. Returns the list's version.
+    pub async fn visit_all(
+        client: &Client,
+        kind: Kind,
+        query: &Query,
+        mut visit: impl FnMut(Self),
+    ) -> Result<u64, Error> {
+        let mut pages = Pages::new(client, kind.resource(), query);
+        let mut version = 0;
+        while let Some(page) = pages.next::<Object>().await? {
+            version = page.metadata.version;
+            page.items.into_iter().for_each(|object| visit(Self { kind, object }));
+        }
+        Ok(version)
     }
 
     pub fn resource(&self) -> &'static Resource {

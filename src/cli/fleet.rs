@@ -5,11 +5,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use firesteel_api::{Api, Kind};
-use firesteel_k8s::selector::Selector;
 use firesteel_k8s::slot::SLOT_LABEL;
 use firesteel_k8s::time::Later;
 use firesteel_k8s::{DEPLOYMENTS, Error, Key, LEASES, Object, Resource, StringMap};
-use firesteel_runtime::sharding::{INSTALL_LABEL, MemberLease, Ring, Rollout, Roster, Standing};
+use firesteel_runtime::sharding::{INSTALL_LABEL, MemberLease, Ring, Rollout, Roster, Selection, Standing};
 use firesteel_runtime::{Client, Query, clock};
 use serde::Serialize;
 
@@ -40,7 +39,7 @@ pub struct RingView {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Rollout>,
     #[serde(skip)]
-    parsed: Option<Selector>,
+    pub selection: Selection,
 }
 
 #[derive(Serialize)]
@@ -99,7 +98,8 @@ impl Fleet {
 
     /// The live rings that would serve an object of this kind, with these labels, in this namespace.
     pub fn serving(&self, resource: &Resource, namespace: &str, labels: &StringMap) -> Vec<&RingView> {
-        let selects = |ring: &&RingView| ring.is_live() && ring.serves(resource) && ring.selects(namespace, labels);
+        let selects =
+            |ring: &&RingView| ring.is_live() && ring.serves(resource) && ring.selection.includes(namespace, labels);
         let mut rings = Vec::from_iter(self.rings.iter().filter(selects));
         // An install leaves alone what its canary selects.
         let sources = Vec::from_iter(rings.iter().filter_map(|ring| ring.source()));
@@ -203,7 +203,7 @@ impl RingView {
         });
         let mut ring = Self {
             install: install.to_string(),
-            parsed: selector.parse().ok(),
+            selection: heartbeat.ring.selection(),
             selector,
             namespaces,
             shard_count,
@@ -242,14 +242,6 @@ impl RingView {
 
     pub fn has_serving_replica(&self) -> bool {
         self.replicas.iter().any(ReplicaView::is_serving)
-    }
-
-    pub fn covers(&self, namespace: &str) -> bool {
-        self.namespaces.is_empty() || self.namespaces.iter().any(|covered| covered == namespace)
-    }
-
-    pub fn selects(&self, namespace: &str, labels: &StringMap) -> bool {
-        self.covers(namespace) && self.parsed.as_ref().is_some_and(|selector| selector.matches(labels))
     }
 
     pub fn leader(&self, shard: u8) -> Option<&ReplicaView> {

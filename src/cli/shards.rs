@@ -161,7 +161,7 @@ async fn doubtful_objects(client: &Client, fleet: &Fleet, query: &Query) -> anyh
     let takes_all = |ring: &RingView| {
         ring.selector.is_empty()
             && ring.is_live()
-            && ring.selects(query.namespace.as_deref().unwrap_or_default(), &Default::default())
+            && ring.selection.includes(query.namespace.as_deref().unwrap_or_default(), &Default::default())
     };
     if matches!(&fleet.rings[..], [only] if takes_all(only)) {
         return Ok(Vec::new());

@@ -35,8 +35,6 @@ pub fn is_wanted() -> bool {
 
 /// Call it inside a Tokio runtime, in which gRPC's connections then live.
 pub fn exporter() -> anyhow::Result<SpanExporter> {
-    #[expect(deprecated, reason = "the Kubernetes client uses ring, and a second provider would be ambiguous")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let protocols = [("grpc", Protocol::Grpc), ("http/protobuf", Protocol::HttpBinary)];
     let protocol = otlp_option("PROTOCOL").find_map(|variable| variable.choice(&protocols));
     let protocol = protocol.unwrap_or(Protocol::HttpBinary);

@@ -5,7 +5,6 @@ use loadtest::control_plane::repository;
 use super::*;
 
 pub const JOBS: Kind = Kind("sparkoperator.k8s.io/v1beta2", "sparkapplications");
-pub const CONNECTS: Kind = Kind("sparkoperator.k8s.io/v1alpha1", "sparkconnects");
 pub const SUBMISSION_LABEL: &str = "sparkoperator.k8s.io/submission-id";
 
 /// Its CRD prunes what Firesteel adds to the status, as Kubeflow's own does. `KUBEFLOW_CRDS` can name
@@ -49,9 +48,7 @@ pub fn job(name: &str, spec: Value) -> Value {
 /// A Connect server whose pod's status the test writes.
 pub fn connect(name: &str, spec: Value) -> Value {
     let conf = json!({"spark.kubernetes.driver.annotation.loadtest/manual": "true"});
-    let usual =
-        json!({"sparkVersion": "4.2.0", "image": "spark:4.2.0", "sparkConf": conf, "server": {}, "executor": {}});
-    json!({"apiVersion": CONNECTS.0, "kind": "SparkConnect", "metadata": {"name": name}, "spec": with(usual, spec)})
+    with(loadtest::fixtures::connect_server(name), json!({"spec": with(json!({"sparkConf": conf}), spec)}))
 }
 
 pub fn state_of(job: &Value) -> &str {

@@ -58,7 +58,7 @@ pub(super) fn on_cluster(
 }
 
 /// The best of three runs, in milliseconds.
-fn time(subject: &Subject, kubeconfig: &Path, arguments: &[&str]) -> anyhow::Result<f64> {
+pub(super) fn time(subject: &Subject, kubeconfig: &Path, arguments: &[&str]) -> anyhow::Result<f64> {
     let mut best = f64::MAX;
     for _ in 0..3 {
         let (mut command, began) = (Command::new(&subject.binary), Instant::now());

@@ -5,6 +5,7 @@ pub mod chaos;
 pub mod commands;
 pub mod executors;
 pub mod failover;
+pub mod features;
 pub mod footprint;
 pub mod kinds;
 pub mod namespaces;
@@ -13,6 +14,7 @@ mod rig;
 pub mod scale_out;
 pub mod soak;
 pub mod summary;
+mod timer;
 
 use std::time::Duration;
 

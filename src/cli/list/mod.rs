@@ -10,7 +10,7 @@ use firesteel_api::state::{ApplicationState, Phase};
 use firesteel_api::{Kind, keys};
 use firesteel_k8s::names::is_label_value;
 use firesteel_k8s::{Error, Key, Object};
-use firesteel_runtime::{Client, Pages, Query, clock, lines};
+use firesteel_runtime::{Client, Query, clock, lines};
 use futures::TryStreamExt;
 use serde::Deserialize;
 
@@ -221,11 +221,7 @@ async fn read(client: &Client, kind: Kind, query: &Query) -> Result<List, Error>
             return Ok(List { kind, rows, version });
         }
     }
-    let mut list = List { kind, rows: Vec::new(), version: 0 };
-    let mut pages = Pages::new(client, kind.resource(), query);
-    while let Some(page) = pages.next::<Object>().await? {
-        list.version = page.metadata.version;
-        list.rows.extend(page.items.into_iter().map(|object| Row::of(&Application { kind, object })));
-    }
-    Ok(list)
+    let mut rows = Vec::new();
+    let version = Application::visit_all(client, kind, query, |application| rows.push(Row::of(&application))).await?;
+    Ok(List { kind, rows, version })
 }

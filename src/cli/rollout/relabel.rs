@@ -12,7 +12,7 @@ use firesteel_core::apache;
 use firesteel_k8s::names::{is_label_key, is_label_value};
 use firesteel_k8s::{Object, Resource};
 use firesteel_runtime::rollout::{SENT_LABEL, rank};
-use firesteel_runtime::{Client, Pages, Query};
+use firesteel_runtime::{Client, Query};
 use futures::{StreamExt, stream};
 use serde::Serialize;
 use serde_json::json;
@@ -222,12 +222,12 @@ async fn finished(client: &Client, query: &Query, objects: &[(Resource, Object)]
     let mut uids = HashSet::new();
     let is_present = |kind: &Kind| objects.iter().any(|(resource, _)| resource == kind.resource());
     for kind in Kind::all().filter(|kind| kind.is_job()).filter(is_present) {
-        let mut pages = Pages::new(client, kind.resource(), query);
-        while let Some(page) = pages.next::<Object>().await? {
-            let applications = page.items.into_iter().map(|object| Application { kind, object });
-            let ended = applications.filter(|it| it.status().is_ok_and(|status| apache::outcome(&status).is_some()));
-            uids.extend(ended.map(|application| application.uid().to_owned()));
-        }
+        let note = |application: Application| {
+            if application.status().is_ok_and(|status| apache::outcome(&status).is_some()) {
+                uids.insert(application.uid().to_owned());
+            }
+        };
+        Application::visit_all(client, kind, query, note).await?;
     }
     Ok(uids)
 }

@@ -11,7 +11,7 @@ use firesteel_api::Kind;
 use firesteel_k8s::Object;
 use firesteel_runtime::rollout::RECALLED_ANNOTATION;
 use firesteel_runtime::sharding::Rollout;
-use firesteel_runtime::{Client, Pages, Query, clock};
+use firesteel_runtime::{Client, Query, clock};
 use serde::Serialize;
 use serde_json::json;
 
@@ -128,7 +128,8 @@ impl Args {
     fn canary_of<'a>(&self, fleet: &'a Fleet, namespace: &str) -> anyhow::Result<Option<(&'a RingView, &'a Rollout)>> {
         let is_meant = |ring: &&RingView| {
             let (home, name) = ring.install.split_once('/').unwrap_or_default();
-            self.canary.as_ref().is_none_or(|wanted| wanted == name) && (home == namespace || ring.covers(namespace))
+            self.canary.as_ref().is_none_or(|wanted| wanted == name)
+                && (home == namespace || ring.selection.covers(namespace))
         };
         let rings = fleet.rings.iter().filter(is_meant);
         let canaries = Vec::from_iter(rings.filter_map(|ring| Some((ring, ring.rollout.as_ref()?))));
@@ -147,22 +148,24 @@ impl Args {
         }
         let kinds = Vec::from_iter(Kind::all().filter(|kind| kind.is_job() && canary.serves(kind.resource())));
         let is_recent = |it: &Object| now.duration_since(it.metadata.creation_timestamp).as_secs() <= self.since;
+        let mut count = |application: Application| {
+            if !is_recent(&application) {
+                return;
+            }
+            let Ok(status) = application.status() else { return };
+            let metadata = &application.metadata;
+            let serving = || fleet.installs_serving(application.resource(), &metadata.namespace, &metadata.labels);
+            let was_recalled = application.annotation(RECALLED_ANNOTATION).is_some();
+            let likely = || serving().first().copied().filter(|_| !was_recalled);
+            let install = status.reconciled_by.as_deref().or_else(likely);
+            if let Some(side) = sides.iter_mut().find(|side| Some(side.install.as_str()) == install) {
+                side.tally.add(&application, &status, now);
+            }
+        };
         for (kind, namespace) in kinds.iter().flat_map(|kind| namespaces.iter().map(move |it| (*kind, it.clone()))) {
             let query = Query { namespace, ..Query::default() };
-            let mut pages = Pages::new(client, kind.resource(), &query);
-            while let Some(page) = pages.next::<Object>().await.context("cannot list the canary's applications")? {
-                for application in page.items.into_iter().filter(is_recent).map(|object| Application { kind, object }) {
-                    let Ok(status) = application.status() else { continue };
-                    let metadata = &application.metadata;
-                    let serving = || fleet.installs_serving(kind.resource(), &metadata.namespace, &metadata.labels);
-                    let was_recalled = application.annotation(RECALLED_ANNOTATION).is_some();
-                    let likely = || serving().first().copied().filter(|_| !was_recalled);
-                    let install = status.reconciled_by.as_deref().or_else(likely);
-                    if let Some(side) = sides.iter_mut().find(|side| Some(side.install.as_str()) == install) {
-                        side.tally.add(&application, &status, now);
-                    }
-                }
-            }
+            let counted = Application::visit_all(client, kind, &query, &mut count).await;
+            counted.context("cannot list the canary's applications")?;
         }
         Ok(())
     }

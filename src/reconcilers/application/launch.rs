@@ -42,10 +42,15 @@ impl<R: Requests> Performer<'_, R> {
         let span = self.span(attempt, "launch");
         self.local.known.first_launch.get_or_insert(began);
         let launch = self.build(attempt, None).instrument(span.clone()).await?;
-        if let Some(need) = &launch.need
-            && let Turn::Joined = rooms.await_turn(need, self.context).await?
-        {
-            return Ok(());
+        if let Some(need) = &launch.need {
+            match rooms.await_turn(need, self.context).await? {
+                Turn::Come => {}
+                Turn::Joined => return Ok(()),
+                Turn::Unknown(until) => {
+                    self.local.known.next_look_at_quota = Some(until);
+                    return Ok(());
+                }
+            }
         }
         match self.create_pod(&launch).instrument(span.clone()).await? {
             Creation::Created(pod) => {

@@ -8,25 +8,42 @@ use std::time::Duration;
 use firesteel_api::{Kind, keys};
 use firesteel_core::failure::ReconcileError;
 use firesteel_core::job::pod::{ATTEMPT_LABEL, Driver};
-use firesteel_core::job::quota::{Need, Room};
+use firesteel_core::job::quota::{Need, Obstacles, Room};
+use firesteel_k8s::time::Later;
 use firesteel_k8s::{Error, Object, PODS, Resource};
 use firesteel_runtime::Requests;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ResourceQuota;
+use tokio::sync::OnceCell;
 
 const QUOTAS: Resource = Resource::new("v1", "ResourceQuota", "resourcequotas");
 const SHARED_FOR: Duration = Duration::from_secs(1);
+/// A reading takes longer as the line grows. Resting this many times as long keeps its share of the time the same.
+const REST_PER_READING: u32 = 3;
+/// Bounds the length of a URL.
+const DRIVERS_PER_LIST: usize = 100;
 /// Bounds the memory that one namespace can take.
 const MOST_OBJECTS: u32 = 2000;
 const LIVE: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
-/// The latest reading of each namespace, so that a long line does not list itself once for every job.
+type Readings = HashMap<Rc<str>, Rc<OnceCell<Reading>>>;
+
+/// The reading of each namespace that is under way or fresh. One for every job would list a long line over and over.
 #[derive(Default)]
-pub struct Rooms(Rc<RefCell<HashMap<Rc<str>, Rc<Room>>>>);
+pub struct Rooms(Rc<RefCell<Readings>>);
+
+struct Reading {
+    obstacles: Obstacles,
+    /// When another may begin.
+    rests_until: Timestamp,
+}
 
 pub enum Turn {
     Come,
     /// The job has only now joined the line, and must be planned again.
     Joined,
+    /// It joined after the last reading, and the next is due then.
+    Unknown(Timestamp),
 }
 
 impl Rooms {
@@ -39,43 +56,85 @@ impl Rooms {
             context.patch_self(patch).await?;
             return Ok(Turn::Joined);
         }
-        let shared = self.0.borrow().get(&job.metadata.namespace).filter(|room| room.has(job)).cloned();
-        let room = match shared {
-            Some(room) => room,
-            None => self.share(job, read(context).await?),
-        };
-        room.obstacle(job).map_or(Ok(Turn::Come), |why| Err(ReconcileError::NoRoom(why)))
+        let shared = self.0.borrow().get(&job.metadata.namespace).cloned();
+        if let Some(shared) = shared {
+            let reading = self.fill(&shared, context).await?;
+            if reading.obstacles.contains_key(job.uid()) {
+                return reading.turn_of(job);
+            }
+            if context.now() < reading.rests_until {
+                return Ok(Turn::Unknown(reading.rests_until));
+            }
+        }
+        let own = Rc::default();
+        self.0.borrow_mut().insert(job.metadata.namespace.clone(), Rc::clone(&own));
+        self.fill(&own, context).await?.turn_of(job)
     }
 
-    fn share(&self, job: &Object, room: Room) -> Rc<Room> {
-        let (room, rooms, namespace) = (Rc::new(room), self.0.clone(), job.metadata.namespace.clone());
-        rooms.borrow_mut().insert(namespace.clone(), room.clone());
+    /// Makes the reading, or waits for the job that is making it.
+    async fn fill<'a>(&self, cell: &'a Rc<OnceCell<Reading>>, context: &impl Requests) -> Result<&'a Reading, Error> {
+        let make = async || {
+            let began = context.now();
+            let obstacles = read(context).await;
+            let rest = context.now().duration_since(began).unsigned_abs() * REST_PER_READING;
+            self.forget_after(rest.max(SHARED_FOR), context.object().metadata.namespace.clone(), cell.clone());
+            Ok(Reading { obstacles: obstacles?, rests_until: context.now().plus(rest) })
+        };
+        cell.get_or_try_init(make).await
+    }
+
+    fn forget_after(&self, wait: Duration, namespace: Rc<str>, cell: Rc<OnceCell<Reading>>) {
+        let readings = self.0.clone();
         tokio::task::spawn_local(async move {
-            tokio::time::sleep(SHARED_FOR).await;
-            rooms.borrow_mut().remove(&namespace);
+            tokio::time::sleep(wait).await;
+            let mut readings = readings.borrow_mut();
+            if readings.get(&namespace).is_some_and(|latest| Rc::ptr_eq(latest, &cell)) {
+                readings.remove(&namespace);
+            }
         });
-        room
     }
 }
 
-async fn read(context: &impl Requests) -> Result<Room, Error> {
+impl Reading {
+    fn turn_of(&self, job: &Object) -> Result<Turn, ReconcileError> {
+        match self.obstacles.get(job.uid()) {
+            Some(Some(why)) => Err(ReconcileError::NoRoom(why.clone())),
+            _ => Ok(Turn::Come),
+        }
+    }
+}
+
+async fn read(context: &impl Requests) -> Result<Obstacles, Error> {
     let began = context.now();
     let mut line = Vec::new();
     for kind in Kind::all().filter(|kind| kind.is_job()) {
         line.extend(unless_unavailable(context.list_metadata(kind.resource(), keys::WAITS_FOR_QUOTA, "").await)?);
     }
     let mut room = Room::new(&line, began);
-    let drivers = format!("{},{}=driver", keys::WAITS_FOR_QUOTA, keys::ROLE);
-    for pod in context.page::<Object>(&PODS, &drivers, LIVE, MOST_OBJECTS).await?.items {
-        let Ok(driver) = Driver::read(pod, began) else { continue };
-        if room.meet(&driver) {
-            let id = driver.pod.label(ATTEMPT_LABEL).unwrap_or_default();
-            let executors = format!("{ATTEMPT_LABEL}={id},{}=executor", keys::ROLE);
-            room.expect(&driver, context.list_identities(&PODS, &executors, "").await?.len());
+    let selector = format!("{},{}=driver", keys::WAITS_FOR_QUOTA, keys::ROLE);
+    let pods = context.page::<Object>(&PODS, &selector, LIVE, MOST_OBJECTS).await?.items;
+    let mut drivers = Vec::from_iter(pods.into_iter().filter_map(|pod| Driver::read(pod, began).ok()));
+    drivers.retain(|driver| room.meet(driver));
+    for drivers in drivers.chunks(DRIVERS_PER_LIST) {
+        let created = count_executors(drivers, context).await?;
+        for driver in drivers {
+            room.expect(driver, created.get(driver.pod.uid()).copied().unwrap_or(0));
         }
     }
-    room.quotas = quotas(context).await?;
-    Ok(room)
+    Ok(room.obstacles(&quotas(context).await?))
+}
+
+/// By the UID of their driver, which Spark makes their owner.
+async fn count_executors(drivers: &[Driver], context: &impl Requests) -> Result<HashMap<Box<str>, usize>, Error> {
+    let ids = Vec::from_iter(drivers.iter().filter_map(|driver| driver.pod.label(ATTEMPT_LABEL))).join(",");
+    let selector = format!("{ATTEMPT_LABEL} in ({ids}),{}=executor", keys::ROLE);
+    let mut counts = HashMap::new();
+    for executor in context.list_identities(&PODS, &selector, "").await? {
+        if let Some(driver) = executor.owner(&PODS) {
+            *counts.entry(driver.uid.clone()).or_default() += 1;
+        }
+    }
+    Ok(counts)
 }
 
 /// An install that may not read them waits only when the API server refuses the driver.

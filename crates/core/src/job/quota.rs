@@ -4,7 +4,7 @@
 //! and only then looks. A driver carries the same label, so that the executors it has yet to create
 //! are counted too. Nothing safe rests on this, since the API server has the last word.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use firesteel_api::keys;
@@ -157,7 +157,6 @@ impl Place {
 }
 
 struct Waiter {
-    uid: Box<str>,
     created: Timestamp,
     place: Place,
 }
@@ -166,21 +165,53 @@ struct Waiter {
 /// that a job which moves on meanwhile is counted at least once.
 pub struct Room {
     /// When the reading began.
-    pub at: Timestamp,
-    line: Vec<Waiter>,
+    at: Timestamp,
+    line: HashMap<Box<str>, Waiter>,
     coming: Vec<Pods>,
     last_launch: Option<Timestamp>,
-    pub quotas: Vec<ResourceQuota>,
+}
+
+/// For each job in a line, by its UID: why it must wait, if it must. The text has nothing that changes while it does.
+pub type Obstacles = HashMap<Box<str>, Option<String>>;
+
+/// One resource of one quota.
+struct Limit<'a> {
+    quota: &'a ResourceQuota,
+    resource: &'a str,
+    as_written: &'a str,
+    hard: f64,
+    /// What pods use, and what the executors that are on their way will.
+    taken: f64,
+}
+
+impl Limit<'_> {
+    fn take(&self, need: &Need) -> f64 {
+        need.take(self.quota, self.resource, self.hard)
+    }
+
+    fn lacks_room(&self, own: f64, others: f64) -> bool {
+        own > 0.0 && self.taken + others + own > self.hard * (1.0 + MARGIN)
+    }
+
+    fn shortage(&self, need: &Need) -> String {
+        format!(
+            "exceeded quota: {}, whose {} of {} has no room yet for the driver and its {} first executors. \
+            Older applications go first",
+            self.quota.metadata.name.as_deref().unwrap_or(""),
+            self.resource,
+            self.as_written,
+            need.executors.count,
+        )
+    }
 }
 
 impl Room {
     pub fn new(jobs: &[Object], at: Timestamp) -> Self {
         let waiter = |job: &Object| {
-            Some(Waiter { uid: job.uid().into(), created: job.metadata.creation_timestamp, place: Place::of(job)? })
+            Some((job.uid().into(), Waiter { created: job.metadata.creation_timestamp, place: Place::of(job)? }))
         };
-        let mut line = Vec::from_iter(jobs.iter().filter(|job| !job.is_terminating()).filter_map(waiter));
-        line.sort_by_key(|waiter| (waiter.created, waiter.place.version));
-        Self { at, line, coming: Vec::new(), last_launch: None, quotas: Vec::new() }
+        let line = jobs.iter().filter(|job| !job.is_terminating()).filter_map(waiter).collect();
+        Self { at, line, coming: Vec::new(), last_launch: None }
     }
 
     /// Takes the job of a live driver out of the line. Returns whether the driver may yet create executors.
@@ -189,7 +220,9 @@ impl Room {
             return false;
         }
         self.last_launch = self.last_launch.max(Some(driver.pod.metadata.creation_timestamp));
-        self.line.retain(|waiter| !driver.pod.is_owned_by(&waiter.uid));
+        for owner in driver.pod.metadata.owner_references.iter() {
+            self.line.remove(&owner.uid);
+        }
         driver.running_since().is_none_or(|since| self.at < since.plus(TIME_TO_ASK))
     }
 
@@ -202,44 +235,44 @@ impl Room {
         }
     }
 
-    pub fn has(&self, job: &Object) -> bool {
-        self.line.iter().any(|waiter| &*waiter.uid == job.uid())
-    }
-
-    /// Why the job must wait, if it must. The text has nothing that changes while it does.
-    pub fn obstacle(&self, job: &Object) -> Option<String> {
-        let index = self.line.iter().position(|waiter| &*waiter.uid == job.uid())?;
-        let own = &self.line[index].place;
-        let rivals = if self.at < own.since.plus(SETTLING_TIME) { &self.line[..] } else { &self.line[..=index] };
-        let is_passed_over = |place: &Place| {
-            let stalled_since = self.last_launch.map_or(place.since, |launch| launch.max(place.since));
-            self.at > stalled_since.plus(LONGEST_STALL) && self.shortage(place, &[place]).is_some()
-        };
-        let places = rivals.iter().map(|waiter| &waiter.place);
-        self.shortage(own, &Vec::from_iter(places.filter(|place| std::ptr::eq(*place, own) || !is_passed_over(place))))
-    }
-
-    /// What a quota lacks for all of `places`, of what `own` needs.
-    fn shortage(&self, own: &Place, places: &[&Place]) -> Option<String> {
-        for quota in &self.quotas {
-            let status = quota.status.as_ref();
-            for (resource, limit) in quota.spec.iter().flat_map(|spec| spec.hard.iter().flatten()) {
-                let Some(hard) = quantity(&limit.0) else { continue };
-                let used = status.and_then(|status| quantity(&status.used.as_ref()?.get(resource)?.0)).unwrap_or(0.0);
-                let coming: f64 = self.coming.iter().map(|pods| pods.take(quota, resource)).sum();
-                let wanted: f64 = places.iter().map(|place| place.need.take(quota, resource, hard)).sum();
-                if own.need.take(quota, resource, hard) > 0.0 && used + coming + wanted > hard * (1.0 + MARGIN) {
-                    return Some(format!(
-                        "exceeded quota: {}, whose {resource} of {} has no room yet for the driver and its {} first \
-                        executors. Older applications go first",
-                        quota.metadata.name.as_deref().unwrap_or(""),
-                        limit.0,
-                        own.need.executors.count,
-                    ));
+    /// Decides for the whole line at once, in time that grows only with its length.
+    pub fn obstacles(&self, quotas: &[ResourceQuota]) -> Obstacles {
+        let mut line = Vec::from_iter(&self.line);
+        line.sort_by_key(|(uid, waiter)| (waiter.created, waiter.place.version, *uid));
+        let limits = Vec::from_iter(quotas.iter().flat_map(|quota| self.limits(quota)));
+        let is_passed_over = Vec::from_iter(line.iter().map(|(_, waiter)| self.passes_over(&waiter.place, &limits)));
+        let mut obstacles = Obstacles::from_iter(line.iter().map(|(uid, _)| ((*uid).clone(), None)));
+        for limit in &limits {
+            let needs = Vec::from_iter(line.iter().map(|(_, waiter)| limit.take(&waiter.place.need)));
+            let claim = |index: usize| if is_passed_over[index] { 0.0 } else { needs[index] };
+            let all: f64 = (0..line.len()).map(claim).sum();
+            let mut older = 0.0;
+            for (index, (uid, Waiter { place, .. })) in line.iter().enumerate() {
+                let others = if self.at < place.since.plus(SETTLING_TIME) { all - claim(index) } else { older };
+                older += claim(index);
+                if limit.lacks_room(needs[index], others)
+                    && let Some(obstacle) = obstacles.get_mut(*uid)
+                {
+                    obstacle.get_or_insert_with(|| limit.shortage(&place.need));
                 }
             }
         }
-        None
+        obstacles
+    }
+
+    fn limits<'a>(&'a self, quota: &'a ResourceQuota) -> impl Iterator<Item = Limit<'a>> {
+        let used = |resource| quantity(&quota.status.as_ref()?.used.as_ref()?.get(resource)?.0);
+        quota.spec.iter().flat_map(|spec| spec.hard.iter().flatten()).filter_map(move |(resource, hard)| {
+            let coming: f64 = self.coming.iter().map(|pods| pods.take(quota, resource)).sum();
+            let taken = used(resource).unwrap_or(0.0) + coming;
+            Some(Limit { quota, resource, as_written: &hard.0, hard: quantity(&hard.0)?, taken })
+        })
+    }
+
+    fn passes_over(&self, place: &Place, limits: &[Limit]) -> bool {
+        let stalled_since = self.last_launch.map_or(place.since, |launch| launch.max(place.since));
+        self.at > stalled_since.plus(LONGEST_STALL)
+            && limits.iter().any(|limit| limit.lacks_room(limit.take(&place.need), 0.0))
     }
 }
 
@@ -266,12 +299,13 @@ mod tests {
             (3, [7, 2, 5], 700, [false, true, false]),
             (3, [50, 4, 0], 10, [true, true, false]),
             (9, [50, 0, 0], 10, [false, false, false]),
+            // One that has only just joined leaves room for the younger ones too.
+            (0, [4, 4, 0], 3, [true, false, false]),
         ] {
             let jobs = [0, 1, 2].map(|index| waiter(index as i64, executors[index]));
-            let mut room = Room::new(&jobs, at(seconds));
             let quota = json!({"spec": {"hard": {"pods": "10"}}, "status": {"used": {"pods": used.to_string()}}});
-            room.quotas.push(serde_json::from_value(quota).unwrap());
-            assert_eq!(jobs.each_ref().map(|job| room.obstacle(job).is_none()), expected, "{used} {executors:?}");
+            let obstacles = Room::new(&jobs, at(seconds)).obstacles(&[serde_json::from_value(quota).unwrap()]);
+            assert_eq!(jobs.each_ref().map(|job| obstacles[job.uid()].is_none()), expected, "{used} {executors:?}");
         }
     }
 }

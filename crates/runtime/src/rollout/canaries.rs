@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::sharding::{Heartbeat, MemberLease, Ring, Rollout, Roster, Standing};
+use crate::sharding::{Heartbeat, MemberLease, Rollout, Roster, Selection, Standing};
 
 /// On an object that was sent to a canary, and on the rollout's record: the rollout's id.
 pub const SENT_LABEL: &str = "firesteel.dev/rollout";
@@ -31,7 +31,7 @@ pub(crate) struct Canaries {
 
 #[derive(Clone, PartialEq)]
 struct Canary {
-    ring: Ring,
+    selection: Selection,
     rollout: Rollout,
     is_serving: bool,
     has_record: bool,
@@ -64,7 +64,7 @@ impl Canaries {
             // Its caches must fill before it gets work. They cool for a moment when a namespace's first job comes.
             let is_warm = !warm.is_empty() || self.canaries.get(&id).is_some_and(|known| known.is_serving);
             let is_serving = is_warm && is_serving(member, now) && !rollout.is_forbidden;
-            let canary = Canary { ring: ring.clone(), rollout: rollout.clone(), is_serving, has_record };
+            let canary = Canary { selection: ring.selection(), rollout: rollout.clone(), is_serving, has_record };
             // While its share is being changed, the smaller one holds.
             let order = |canary: &Canary| (!canary.is_serving, canary.rollout.percent);
             if found.get(&id).is_none_or(|other| order(&canary) < order(other)) {
@@ -126,7 +126,7 @@ impl Canaries {
 
 impl Canary {
     fn selects(&self, resource: &Resource, namespace: &str, labels: &StringMap) -> bool {
-        self.rollout.resources.contains(&resource.full_name()) && self.ring.selects(namespace, labels)
+        self.rollout.resources.contains(&resource.full_name()) && self.selection.includes(namespace, labels)
     }
 }
 

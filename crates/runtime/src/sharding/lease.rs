@@ -3,7 +3,7 @@
 //! Labels say which install and ring a Lease belongs to. Only a heartbeat is renewed. A shard's Lease
 //! names its holder, and counts for as long as that holder's heartbeat exists.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 use std::time::Duration;
@@ -187,11 +187,28 @@ impl Roster {
     }
 }
 
+/// Which objects a ring serves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selection {
+    /// None at all means the whole cluster.
+    namespaces: BTreeSet<String>,
+    /// One that this release cannot parse selects nothing.
+    selector: Option<Selector>,
+}
+
+impl Selection {
+    pub fn covers(&self, namespace: &str) -> bool {
+        self.namespaces.is_empty() || self.namespaces.contains(namespace)
+    }
+
+    pub fn includes(&self, namespace: &str, labels: &StringMap) -> bool {
+        self.covers(namespace) && self.selector.as_ref().is_some_and(|selector| selector.matches(labels))
+    }
+}
+
 impl Ring {
-    /// Whether it serves an object with these labels in this namespace.
-    pub fn selects(&self, namespace: &str, labels: &StringMap) -> bool {
-        let covers = self.namespaces.is_empty() || self.namespaces.iter().any(|covered| covered == namespace);
-        covers && self.selector.parse::<Selector>().is_ok_and(|selector| selector.matches(labels))
+    pub fn selection(&self) -> Selection {
+        Selection { namespaces: self.namespaces.iter().cloned().collect(), selector: self.selector.parse().ok() }
     }
 
     pub fn digest(&self) -> String {

@@ -18,7 +18,7 @@ mod simulation;
 
 pub use firesteel_k8s::slot::Slot;
 pub(crate) use lease::ROLLOUT_FROM_LABEL;
-pub use lease::{Heartbeat, INSTALL_LABEL, MemberLease, Ring, Rollout, Roster, Standing};
+pub use lease::{Heartbeat, INSTALL_LABEL, MemberLease, Ring, Rollout, Roster, Selection, Standing};
 pub use member::Member;
 pub use ownership::{Grant, Report, ShardOwnership};
 pub use protocol::Exit;

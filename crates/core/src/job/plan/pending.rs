@@ -61,6 +61,9 @@ impl Planner<'_> {
         if let Some(wait) = self.wait_for_earlier_executors(self.attempt(), |_| true) {
             return wait;
         }
+        if let Some(time) = self.local.next_look_at_quota.filter(|time| self.now < *time) {
+            return self.wait_until(time);
+        }
         let next = match queueing {
             Some(plan) => queue(plan),
             None => Plan::Do(Priority::Launch, Step::CreateDriver { attempt: self.attempt() }),

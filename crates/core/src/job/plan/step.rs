@@ -69,6 +69,8 @@ pub struct LocalState {
     pub failure: Option<LastFailure>,
     /// When this replica first tried a launch. The first status is written later than that.
     pub first_launch: Option<Timestamp>,
+    /// When the line for quota will next be read, if the job joined it after the last reading.
+    pub next_look_at_quota: Option<Timestamp>,
     pub lock: Option<KnownLock>,
     pub executors: Option<ExecutorList>,
     pub refreshed: Option<Refresh>,
