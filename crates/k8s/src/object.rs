@@ -86,11 +86,11 @@ impl Object {
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.metadata.labels.get(key).map(String::as_str)
+        self.metadata.labels.get(key)
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.metadata.annotations.get(key).map(String::as_str)
+        self.metadata.annotations.get(key)
     }
 
     /// Whether an annotation is `true`, in any case.

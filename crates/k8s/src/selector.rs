@@ -37,7 +37,7 @@ impl Selector {
 
     /// Also requires a label. `None` if the selector rules that label out.
     pub fn with_label(mut self, key: &str, value: &str) -> Option<Self> {
-        let labels = StringMap::from_iter([(key.to_owned(), value.to_owned())]);
+        let labels = StringMap::from_iter([(key, value)]);
         if !self.0.iter().all(|requirement| requirement.key != key || requirement.matches(&labels)) {
             return None;
         }
@@ -222,7 +222,7 @@ mod tests {
 
     #[test]
     fn each_operator_matches_as_it_does_in_kubernetes() {
-        let labels = StringMap::from_iter([("n".into(), "5".into()), ("team".into(), "a".into())]);
+        let labels = StringMap::from_iter([("n", "5"), ("team", "a")]);
         let matches = |text: &str| text.parse::<Selector>().unwrap().matches(&labels);
         for text in ["", "team", "!unset", "team=a", "team!=b", "unset!=a", "team in (a,b)", "n>4,n<6"] {
             assert!(matches(text), "{text}");

@@ -75,11 +75,11 @@ pub(crate) fn shed_metadata(object: &mut Object, owner_label: Option<&str>) {
         if map_size(map) <= SMALL {
             continue;
         }
-        let mut entries = Vec::from_iter(map.iter().map(|(key, value)| (key.clone(), value.clone())));
-        entries.retain(|(key, _)| key.starts_with("firesteel.dev/") || Some(key.as_str()) == owner_label);
-        entries.sort_by_key(|(key, value)| (Some(key.as_str()) != owner_label, key.len() + value.len()));
+        let mut entries = Vec::from_iter(map.iter());
+        entries.retain(|(key, _)| key.starts_with("firesteel.dev/") || Some(*key) == owner_label);
+        entries.sort_by_key(|(key, value)| (Some(*key) != owner_label, key.len() + value.len()));
         let mut size = 0;
-        let fits = |(key, value): &(String, String)| {
+        let fits = |(key, value): &(&str, &str)| {
             size += key.len() + value.len() + ENTRY_OVERHEAD;
             size <= SMALL / 2
         };
@@ -109,9 +109,7 @@ mod tests {
         let filler = "x".repeat(200_000);
         let mut object = Object::default();
         object.metadata.annotations =
-            [("firesteel.dev/a".into(), filler.clone()), ("firesteel.dev/b".into(), "kept".into())]
-                .into_iter()
-                .collect();
+            StringMap::from_iter([("firesteel.dev/a", &*filler), ("firesteel.dev/b", "kept")]);
         object.metadata.finalizers = [filler].into();
         fit(&mut object);
         assert!(is_small(&object) && object.annotation("firesteel.dev/b") == Some("kept"));

@@ -13,7 +13,7 @@ use super::{Figures, Subject, commands};
 use crate::api::{APPLICATIONS, CONNECTS, LEASES, QUOTAS};
 use crate::fixtures::{self, with};
 use crate::replica::Install;
-use crate::until;
+use crate::{text, until};
 
 const TEMPLATE: &str = "{spec: {tolerations: [{key: pool, value: batch}], securityContext: {runAsUser: 185}}}";
 
@@ -161,7 +161,12 @@ async fn canary(subject: &Subject, stable: &Install, mut timer: Timer<'_>) -> an
         drop(canary);
         Ok(())
     };
-    timer.time("taken back from a killed canary", APPLICATIONS, is_back, kill).await
+    timer.time("taken back from a killed canary", APPLICATIONS, is_back, kill).await?;
+    // A later command would wait to see whether the dead heartbeat is renewed.
+    for lease in timer.api.list(LEASES, "firesteel.dev/install=canary").await? {
+        timer.api.delete(LEASES, text(&lease["metadata"]["name"]), &json!({})).await?;
+    }
+    Ok(())
 }
 
 async fn backfill(subject: &Subject, mut timer: Timer<'_>) -> anyhow::Result<()> {

@@ -195,7 +195,7 @@ impl Relabel {
         let mut labels = object.metadata.labels.clone();
         labels.remove(key);
         if let Some(to) = &to {
-            labels.insert(key.into(), to.clone());
+            labels.insert(key, to);
         }
         let installs = fleet.installs_serving(resource, &object.metadata.namespace, &labels).into_iter().collect();
         Some(Move { target, origins, object: format!("{} {}", resource.kind, object.key()), from, to, installs })

@@ -64,7 +64,7 @@ pub(crate) fn is_inheritable(key: &str) -> bool {
 }
 
 /// The application's labels that the install has chosen for its pods. Spark refuses its own.
-fn pod_labels<'a>(application: &'a Object, settings: &'a Settings) -> impl Iterator<Item = (&'a String, &'a String)> {
+fn pod_labels<'a>(application: &'a Object, settings: &'a Settings) -> impl Iterator<Item = (&'a str, &'a str)> {
     let is_chosen = |key: &str| !key.starts_with("spark-") && settings.pod_labels.iter().any(|it| it.is_match(key));
     application.metadata.labels.iter().filter(move |(key, _)| is_chosen(key) && is_inheritable(key))
 }

@@ -2,6 +2,8 @@
 //!
 //! From weakest to strongest: the defaults, a few general fields, `sparkConf`, and all the other fields.
 
+use std::fmt::Display;
+
 use firesteel_api::keys;
 use firesteel_api::kubeflow::{Role, Spec};
 use firesteel_k8s::Object;
@@ -63,7 +65,7 @@ pub(super) fn pod_name(application: &Object, spec: &Spec) -> String {
 }
 
 /// The application's labels that its pods get too.
-pub(super) fn inherited_labels(application: &Object) -> impl Iterator<Item = (&String, &String)> {
+pub(super) fn inherited_labels(application: &Object) -> impl Iterator<Item = (&str, &str)> {
     application.metadata.labels.iter().filter(|(key, _)| is_inheritable(key))
 }
 
@@ -201,6 +203,6 @@ fn put_list(conf: &mut Conf, key: &str, items: &[String]) {
     put(conf, key, &Some(items.join(",")));
 }
 
-fn put_all<'a>(conf: &mut Conf, prefix: &str, entries: impl IntoIterator<Item = (&'a String, &'a String)>) {
-    conf.0.extend(entries.into_iter().map(|(key, value)| (format!("{prefix}{key}"), value.clone())));
+fn put_all(conf: &mut Conf, prefix: &str, entries: impl IntoIterator<Item = (impl Display, impl Display)>) {
+    conf.0.extend(entries.into_iter().map(|(key, value)| (format!("{prefix}{key}"), value.to_string())));
 }

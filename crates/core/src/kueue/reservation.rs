@@ -88,7 +88,7 @@ impl Reservation {
                 json!({"group": resource.group_version().0, "kind": resource.kind, "name": class.metadata.name});
         }
         let mut workload = Manifest::new(WORKLOADS, &workload_name(self.kind, owner), json!({"spec": spec}));
-        workload.label(owner.metadata.labels.iter().map(|(key, value)| (key, value.as_str())));
+        workload.label(owner.metadata.labels.iter());
         workload.label([(self.kind.descriptor().owner_label, owner.name())]);
         workload.label([(SLOT_LABEL, owner.key().slot().to_string())]);
         workload.annotate([(keys::ATTEMPT, self.attempt.to_string()), (keys::SPEC_DIGEST, self.digest.clone())]);

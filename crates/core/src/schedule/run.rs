@@ -76,7 +76,7 @@ pub fn read(kind: Kind, schedule: &Object, zones: &dyn TimeZones) -> Result<(Spe
 
 fn inherited(schedule: &Object) -> Map<String, Value> {
     let labels = schedule.metadata.labels.iter().filter(|(key, _)| *key != SLOT_LABEL);
-    labels.map(|(key, value)| (key.clone(), value.as_str().into())).collect()
+    labels.map(|(key, value)| (key.to_owned(), value.into())).collect()
 }
 
 /// The patch that takes a run along when its schedule is relabelled, if it has been.

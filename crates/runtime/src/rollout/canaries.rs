@@ -112,7 +112,7 @@ impl Canaries {
         for (id, canary) in self.canaries.iter().filter(|(_, canary)| canary.is_serving && canary.has_record) {
             let Rollout { key, value, percent, .. } = &canary.rollout;
             let mut labels = object.metadata.labels.clone();
-            labels.insert(key.clone(), value.clone());
+            labels.insert(key, value);
             if object.label(key).is_none()
                 && rank(key, &object.key()) < *percent
                 && canary.selects(resource, &object.metadata.namespace, &labels)

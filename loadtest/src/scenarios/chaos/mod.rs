@@ -150,6 +150,7 @@ impl Run<'_> {
                 self.hostile.attack(applications).await?;
             }
             if index % (applications / 20).max(1) == 0 {
+                eprintln!("created {index} of {applications} applications");
                 self.edits += 1;
                 others::edit(&stage.api, self.edits).await?;
             }

@@ -33,7 +33,7 @@ impl<'a> Planner<'a> {
         let mut driver_status = None;
         if outcome.is_failure() {
             cause = self.redacted(cause);
-            driver_status = driver.map(|driver| self.without_secrets(driver.status_json()));
+            driver_status = driver.and_then(Driver::status_json).map(|status| self.without_secrets(status));
             let post_mortem = driver.and_then(|driver| self.post_mortem_of(driver));
             self.note_failure(&mut cause, time, post_mortem, was_interrupted);
         }

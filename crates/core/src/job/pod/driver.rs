@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use firesteel_api::{Cause, Reason, keys};
+use firesteel_k8s::json::Edit;
 use firesteel_k8s::{AnyCached, Invalid, Object};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::ContainerStatus;
 use serde_json::Value;
 
-use super::status::{Exit, Phase, exit_of, is_oom_kill, is_running, sentence, text};
+use super::status::{ContainerStatus, Exit, Phase, exit_of, is_oom_kill, is_running, sentence, text};
 use super::{DriverSummary, EXIT_EXCEPTION, PodSummary};
 use crate::job::DriverRef;
 
@@ -49,7 +49,7 @@ impl Driver {
             return Some(&self.summary.container);
         }
         let has_failed = |container: &&ContainerStatus| exit_of(container).is_some_and(|exit| exit.exit_code != 0);
-        self.summary.status.init_containers().find(has_failed).map(|container| container.name.as_str())
+        self.summary.status.init_containers().find(has_failed).map(|container| &*container.name)
     }
 
     pub fn exit_exception(&self) -> Option<&str> {
@@ -105,7 +105,7 @@ impl Driver {
     /// Why it has not started, if its status says.
     pub fn waiting(&self) -> Option<Cause> {
         for container in self.summary.status.all_containers() {
-            if let Some(waiting) = container.state.as_ref().and_then(|state| state.waiting.as_ref())
+            if let Some(waiting) = &container.state.waiting
                 && !ROUTINE_WAITS.contains(&text(&waiting.reason))
             {
                 let message =
@@ -121,15 +121,18 @@ impl Driver {
 
     /// When Spark's container started, by the kubelet's word.
     pub fn running_since(&self) -> Option<Timestamp> {
-        Some(self.spark()?.state.as_ref()?.running.as_ref()?.started_at.as_ref()?.0)
+        self.spark()?.state.running.as_ref()?.started_at
     }
 
     pub fn ip(&self) -> Option<String> {
         self.summary.status.ip().map(String::from)
     }
 
-    pub fn status_json(&self) -> Value {
-        self.summary.status.to_json()
+    /// The pod's whole status, for the record of a failure.
+    pub fn status_json(&self) -> Option<Value> {
+        let mut status: Value = serde_json::from_str(self.summary.whole_status.as_ref()?.get()).ok()?;
+        status.drop_nulls();
+        Some(status)
     }
 
     pub(super) fn spark(&self) -> Option<&ContainerStatus> {

@@ -8,7 +8,7 @@ use firesteel_k8s::time::Later;
 use jiff::Timestamp;
 
 use super::Driver;
-use super::status::{Exit, Phase, earlier_exit_of, exit_of, finished_at, is_oom_kill, is_running, sentence, text};
+use super::status::{Exit, Phase, earlier_exit_of, exit_of, is_oom_kill, is_running, sentence, text};
 use crate::job::Outcome;
 
 /// Ends the message of every unknown outcome, for the CRDs that prune `status.reason`. It must not change.
@@ -84,7 +84,7 @@ impl Driver {
         let allowed_seconds = self.summary.grace_seconds.saturating_add(SLACK_SECONDS);
         let deadline = self.summary.interrupted?.plus_millis(allowed_seconds.saturating_mul(1000));
         let exit = self.exit()?;
-        if exit.exit_code == 0 && finished_at(exit)? > deadline {
+        if exit.exit_code == 0 && exit.finished_at? > deadline {
             return Some("The driver exited with 0 long after it was told to stop");
         }
         None
@@ -168,7 +168,7 @@ impl Driver {
 
     fn was_running_when_told_to_stop(&self) -> bool {
         let Some(signal) = self.summary.interrupted else { return false };
-        self.exit().and_then(finished_at).is_none_or(|finished| finished >= signal)
+        self.exit().and_then(|exit| exit.finished_at).is_none_or(|finished| finished >= signal)
     }
 
     fn has_started(&self) -> bool {
@@ -178,8 +178,8 @@ impl Driver {
 
     /// Containers that are stopped together end within one grace period, so this one was not stopped.
     fn ended_well_before_the_rest(&self) -> bool {
-        let last = self.summary.status.all_containers().filter_map(exit_of).filter_map(finished_at).max();
-        match (self.exit().and_then(finished_at), last) {
+        let last = self.summary.status.all_containers().filter_map(exit_of).filter_map(|exit| exit.finished_at).max();
+        match (self.exit().and_then(|exit| exit.finished_at), last) {
             (Some(own), Some(last)) => last.as_second() - own.as_second() - SLACK_SECONDS > self.summary.grace_seconds,
             _ => false,
         }

@@ -20,6 +20,7 @@ use firesteel_k8s::slot::SLOT_LABEL;
 use firesteel_k8s::time::Later;
 use firesteel_k8s::{Invalid, Object, Summary};
 use jiff::{SignedDuration, Timestamp};
+use serde_json::value::RawValue;
 
 pub use self::driver::Driver;
 pub use self::ending::{Ending, UNKNOWN_ENDING};
@@ -70,6 +71,8 @@ pub struct DriverSummary {
     /// When Spark was first seen to have ended.
     exited: Option<Timestamp>,
     status: Status,
+    /// It is not kept of a success, which Kubeflow's API leaves in the cache for as long as its job.
+    whole_status: Option<Box<RawValue>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -94,7 +97,7 @@ pub fn executor_container(pod: &Object) -> Result<String, Invalid> {
 
 /// Whether any container of a whole pod has passed its memory limit.
 pub fn was_oom_killed(pod: &Object) -> bool {
-    Status::of(pod).is_ok_and(|status| status.all_containers().filter_map(exit_of).any(is_oom_kill))
+    pod.status::<Status>().is_ok_and(|status| status.all_containers().filter_map(exit_of).any(is_oom_kill))
 }
 
 /// When a deletion that does not finish is forced. `None` unless one is under way, and has such a limit.
@@ -129,7 +132,7 @@ impl Summary for PodSummary {
 impl Executor {
     pub(crate) fn of(pod: &Object) -> Result<Self, Invalid> {
         let spec: Spec = pod.spec()?;
-        let status = Status::of(pod)?;
+        let status: Status = pod.status()?;
         let is_live = !status.is_over() && !pod.is_terminating();
         let requests =
             spec.spark_container(EXECUTOR_VARIABLE).map_or(Requests::default(), |spark| Requests::of(&spark.resources));
@@ -141,7 +144,8 @@ impl Executor {
 impl DriverSummary {
     fn of(pod: &Object, previous: Option<&Self>, now: Timestamp) -> Result<Self, Invalid> {
         let spec: Spec = pod.spec()?;
-        let status = Status::of(pod)?;
+        let mut status: Status = pod.status()?;
+        status.shrink();
         let container = spec.spark_container(BIND_ADDRESS_VARIABLE).map_or("", |spark| &spark.name).to_owned();
         let spark = status.container(&container);
         let node = spec.node_name.clone().filter(|node| !node.is_empty());
@@ -151,6 +155,7 @@ impl DriverSummary {
         let first =
             |earlier: fn(&Self) -> Option<Timestamp>, holds: bool| previous.and_then(earlier).or(holds.then_some(now));
         let conf_volume = spec.volumes.iter().find(|volume| volume.name == CONF_VOLUME);
+        let interrupted = interrupted_at(pod, &status, has_ended, previous, now);
         Ok(Self {
             conf_map: conf_volume.and_then(|volume| Some(volume.config_map.as_ref()?.name.clone())),
             cause_of_restarts: restarts::cause_of_restarts(&spec),
@@ -158,7 +163,8 @@ impl DriverSummary {
             started: first(|it| it.started, has_started),
             ready: first(|it| it.ready, status.is_ready()),
             exited: if has_ended { first(|it| it.exited, true) } else { None },
-            interrupted: interrupted_at(pod, &status, has_ended, previous, now),
+            interrupted,
+            whole_status: if status.is_plain_success() && interrupted.is_none() { None } else { pod.status.clone() },
             grace_seconds: spec.termination_grace_period_seconds.unwrap_or(0),
             container,
             node,
@@ -177,7 +183,7 @@ fn interrupted_at(
 ) -> Option<Timestamp> {
     let grace = pod.metadata.deletion_grace_period_seconds.unwrap_or(0);
     let signal = match status.disruption() {
-        Some(disruption) => disruption.last_transition_time.as_ref().map_or(now, |time| time.0),
+        Some(disruption) => disruption.last_transition_time.unwrap_or(now),
         None => pod.metadata.deletion_timestamp?.checked_sub(SignedDuration::from_secs(grace)).ok()?,
     };
     if let Some(earlier) = previous.and_then(|previous| previous.interrupted) {

@@ -1,12 +1,12 @@
-//! Reading a pod's status, in which nearly every field is optional.
+//! The fields of a pod's status that decisions read, nearly all of which are optional.
+//!
+//! The store keeps one for each driver, and `k8s-openapi`'s whole `PodStatus` takes several kilobytes.
 
-use firesteel_k8s::json::from_typed;
-use firesteel_k8s::{Invalid, Object};
+use firesteel_k8s::object::null_as_default;
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, PodCondition, PodStatus};
-use serde_json::Value;
+use serde::Deserialize;
 
-pub type Exit = ContainerStateTerminated;
+const DISRUPTION: &str = "DisruptionTarget";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -17,28 +17,94 @@ pub enum Phase {
     Unknown,
 }
 
-#[derive(Debug)]
-pub struct Status(PodStatus);
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Status {
+    phase: Text,
+    reason: Text,
+    message: Text,
+    #[serde(rename = "podIP")]
+    pod_ip: Text,
+    #[serde(deserialize_with = "null_as_default")]
+    conditions: Box<[Condition]>,
+    #[serde(deserialize_with = "null_as_default")]
+    init_container_statuses: Box<[ContainerStatus]>,
+    #[serde(deserialize_with = "null_as_default")]
+    container_statuses: Box<[ContainerStatus]>,
+}
+
+type Text = Option<Box<str>>;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Condition {
+    #[serde(rename = "type")]
+    kind: Text,
+    status: Text,
+    pub reason: Text,
+    pub message: Text,
+    pub last_transition_time: Option<Timestamp>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ContainerStatus {
+    pub name: Box<str>,
+    pub ready: bool,
+    pub restart_count: i32,
+    #[serde(deserialize_with = "null_as_default")]
+    pub state: ContainerState,
+    #[serde(deserialize_with = "null_as_default")]
+    last_state: ContainerState,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct ContainerState {
+    pub waiting: Option<Box<Waiting>>,
+    pub running: Option<Box<Running>>,
+    terminated: Option<Box<Exit>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Waiting {
+    pub reason: Text,
+    pub message: Text,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Running {
+    pub started_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Exit {
+    pub exit_code: i32,
+    pub reason: Text,
+    pub message: Text,
+    pub finished_at: Option<Timestamp>,
+}
 
 impl Status {
-    pub fn of(pod: &Object) -> Result<Self, Invalid> {
-        let mut status: PodStatus = pod.status()?;
-        // The store keeps one of these for each driver, and a list that has grown has room to spare.
-        for containers in [&mut status.init_container_statuses, &mut status.container_statuses].into_iter().flatten() {
-            containers.shrink_to_fit();
+    /// Drops the conditions that only a pod which has yet to end is asked about.
+    pub fn shrink(&mut self) {
+        if self.is_over() {
+            let conditions = std::mem::take(&mut self.conditions).into_iter();
+            self.conditions = conditions.filter(|condition| text(&condition.kind) == DISRUPTION).collect();
         }
-        if let Some(conditions) = &mut status.conditions {
-            conditions.shrink_to_fit();
-        }
-        Ok(Self(status))
     }
 
-    pub fn to_json(&self) -> Value {
-        from_typed(&self.0)
+    /// Whether the pod has ended, and nothing in it hints at a failure.
+    pub fn is_plain_success(&self) -> bool {
+        self.phase() == Phase::Succeeded
+            && self.verdict().is_none()
+            && self.disruption().is_none()
+            && self.all_containers().all(|container| container.restart_count == 0)
     }
 
     pub fn phase(&self) -> Phase {
-        match text(&self.0.phase) {
+        match text(&self.phase) {
             "" | "Pending" => Phase::Pending,
             "Running" => Phase::Running,
             "Succeeded" => Phase::Succeeded,
@@ -49,15 +115,15 @@ impl Status {
 
     /// Why the kubelet ended or refused the whole pod, such as `Evicted`.
     pub fn verdict(&self) -> Option<&str> {
-        self.0.reason.as_deref().filter(|reason| !reason.is_empty())
+        self.reason.as_deref().filter(|reason| !reason.is_empty())
     }
 
     pub fn ip(&self) -> Option<&str> {
-        self.0.pod_ip.as_deref()
+        self.pod_ip.as_deref()
     }
 
     pub fn message(&self) -> &str {
-        text(&self.0.message)
+        text(&self.message)
     }
 
     pub fn is_over(&self) -> bool {
@@ -72,58 +138,54 @@ impl Status {
         self.condition("PodReadyToStartContainers", "True").is_some()
     }
 
-    pub fn disruption(&self) -> Option<&PodCondition> {
-        self.condition("DisruptionTarget", "True")
+    pub fn disruption(&self) -> Option<&Condition> {
+        self.condition(DISRUPTION, "True")
     }
 
-    pub fn unscheduled(&self) -> Option<&PodCondition> {
+    pub fn unscheduled(&self) -> Option<&Condition> {
         self.condition("PodScheduled", "False")
     }
 
     pub fn container(&self, name: &str) -> Option<&ContainerStatus> {
-        self.0.container_statuses.iter().flatten().find(|container| container.name == name)
+        self.container_statuses.iter().find(|container| &*container.name == name)
     }
 
     pub fn init_containers(&self) -> impl Iterator<Item = &ContainerStatus> {
-        self.0.init_container_statuses.iter().flatten()
+        self.init_container_statuses.iter()
     }
 
     pub fn all_containers(&self) -> impl Iterator<Item = &ContainerStatus> {
-        self.init_containers().chain(self.0.container_statuses.iter().flatten())
+        self.init_containers().chain(self.container_statuses.iter())
     }
 
-    fn condition(&self, kind: &str, status: &str) -> Option<&PodCondition> {
-        self.0.conditions.iter().flatten().find(|condition| condition.type_ == kind && condition.status == status)
+    fn condition(&self, kind: &str, status: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| text(&condition.kind) == kind && text(&condition.status) == status)
     }
 }
 
 pub fn is_running(container: &ContainerStatus) -> bool {
-    container.state.as_ref().is_some_and(|state| state.running.is_some())
+    container.state.running.is_some()
 }
 
 pub fn exit_of(container: &ContainerStatus) -> Option<&Exit> {
-    container.state.as_ref()?.terminated.as_ref()
+    container.state.terminated.as_deref()
 }
 
 pub fn earlier_exit_of(container: &ContainerStatus) -> Option<&Exit> {
-    container.last_state.as_ref()?.terminated.as_ref()
+    container.last_state.terminated.as_deref()
 }
 
 pub fn is_oom_kill(exit: &Exit) -> bool {
     text(&exit.reason) == "OOMKilled"
 }
 
-pub fn finished_at(exit: &Exit) -> Option<Timestamp> {
-    exit.finished_at.as_ref().map(|time| time.0)
-}
-
 /// Kubernetes leaves out a string that is empty.
-pub fn text(field: &Option<String>) -> &str {
+pub fn text(field: &Text) -> &str {
     field.as_deref().unwrap_or("")
 }
 
 /// Joins a reason and a message, either of which may be empty.
-pub fn sentence(reason: &Option<String>, message: &Option<String>) -> String {
+pub fn sentence(reason: &Text, message: &Text) -> String {
     let parts: Vec<_> = [text(reason), text(message)].into_iter().filter(|part| !part.is_empty()).collect();
     parts.join(": ")
 }
