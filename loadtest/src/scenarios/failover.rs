@@ -20,6 +20,7 @@ use crate::replica::{Install, Replica};
 use crate::{fixtures, kubelet, until};
 
 const NAMESPACE: &str = "failover";
+const WITH_PODS_DELETED: &str = "kill -9, with pods deleted";
 const SHARDS: usize = 32;
 const PROBE_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -41,6 +42,8 @@ struct Stage {
     /// How many applications have been created, and how many of them ended.
     created: Cell<usize>,
     ended: Cell<usize>,
+    /// Whether each pod is deleted as it ends, so that a new leader must read its end from the history.
+    removes_pods: Cell<bool>,
 }
 
 struct Member {
@@ -53,8 +56,8 @@ impl Failover {
         let (rig, mut figures) = (Rig::start(subject).await?, Figures::default());
         rig.api.new_namespace(NAMESPACE).await?;
         let (checker, install) = (Checker::start(&rig.api).await, subject.install());
-        let stage =
-            Stage { rig, checker, install, population: self.applications, created: Cell::new(0), ended: Cell::new(0) };
+        let (created, ended, removes_pods) = Default::default();
+        let stage = Stage { rig, checker, install, population: self.applications, created, ended, removes_pods };
         let mut ring = vec![stage.join().await?, stage.join().await?, stage.join().await?];
         stage.balanced(&ring).await?;
         stage.fill().await?;
@@ -71,13 +74,14 @@ impl Failover {
             .time("SIGTERM", async { leaver.replica.stop().await.and(stage.balanced(&ring).await) }, &mut figures)
             .await?;
 
-        for event in ["kill -9", "freeze", "partition"] {
+        for event in ["kill -9", WITH_PODS_DELETED, "freeze", "partition"] {
+            stage.removes_pods.set(event == WITH_PODS_DELETED);
             ring.push(stage.join().await?);
             stage.balanced(&ring).await?;
             let mut victim = ring.remove(0);
             let failure = async {
                 match event {
-                    "kill -9" => victim.replica.process.signal(Signal::KILL),
+                    "kill -9" | WITH_PODS_DELETED => victim.replica.process.signal(Signal::KILL),
                     "freeze" => victim.replica.process.signal(Signal::STOP),
                     _ => victim.proxy.partition(),
                 }
@@ -161,7 +165,12 @@ impl Stage {
         let (name, api) = (format!("app-{}", self.ended.replace(self.ended.get() + 1)), self.rig.api.within(NAMESPACE));
         let pod = api.get(PODS, &format!("{name}-0-driver")).await?;
         kubelet::set_status(&api, &pod, kubelet::exited(&pod, 0)).await?;
-        Ok((name, Instant::now()))
+        let ended = Instant::now();
+        if self.removes_pods.get() {
+            // The operator may have deleted it first.
+            let _ = kubelet::remove(&api, &pod).await;
+        }
+        Ok((name, ended))
     }
 
     async fn outcomes(&self) -> anyhow::Result<HashMap<String, Instant>> {
