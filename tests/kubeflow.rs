@@ -358,3 +358,13 @@ async fn an_executor_that_ends_and_goes_between_two_writes_keeps_its_ending() {
     let later = world.when(JOBS, "job", |job| job["status"]["executorState"][executor.name()] != "RUNNING").await;
     assert_eq!(later["status"]["executorState"][executor.name()], "COMPLETED");
 }
+
+#[tokio::test]
+async fn the_charts_own_test_passes_for_a_release_that_serves_only_this_api() {
+    let world = World::on(kubeflow::plane().await).await;
+    let release = world.release("main", json!({"apis": ["kubeflow"]})).await;
+    let name = release.full_name();
+    let _operator = world.start_pod_of(&name).await;
+    let arguments = ["shards", "-n", world.namespace(), "--install", &name, "--wait", "10"];
+    firesteel(Some(&world.kubeconfig_of(&name).await), &arguments, "").await.success();
+}

@@ -113,3 +113,16 @@ async fn a_burst_within_a_quota_shares_its_readings_of_the_line() {
     let lists = operator.proxy.calls().iter().filter(|call| call.is("list", "pods")).count();
     assert!(lists < JOBS, "{lists} lists of pods");
 }
+
+#[tokio::test]
+async fn executors_that_exist_are_counted_once_whoever_owns_them() {
+    let world = World::new().await;
+    let _operator = world.start(&world.install().set("defaultWaitForQuota", true)).await;
+    limit_pods(&world, 6).await;
+    let with_two_executors = |name| with_conf(manual(name), json!({"spark.executor.instances": "2"}));
+    let first = world.running(with_two_executors("first")).await;
+    world.owned_executor(&first, 1).await;
+    world.executor(&first, 2, json!({})).await;
+    world.submit(with_two_executors("second")).await;
+    assert_eq!(state(&world.when(APPLICATIONS, "second", |it| it["status"].is_object()).await), "DriverRequested");
+}

@@ -142,12 +142,14 @@ async fn obstacles(client: &Client, fleet: &Fleet) -> Vec<String> {
         if scopes.is_empty() {
             scopes.push(None);
         }
-        for namespace in scopes {
+        let kinds = Kind::all().filter(|kind| kind.is_job() && ring.serves(kind.resource()));
+        for (kind, namespace) in kinds.flat_map(|kind| scopes.iter().map(move |scope| (kind, scope.clone()))) {
             let query = Query { namespace, is_metadata_only: true, ..Query::default() };
-            match client.page::<Object>(Kind::Application.resource(), &query, 1, "").await {
+            match client.page::<Object>(kind.resource(), &query, 1, "").await {
                 Ok(_) => {}
                 Err(error) if error.is_not_found() => {
-                    return vec!["The CRDs are missing. Apply what `firesteel crds` prints.".into()];
+                    let option = if kind == Kind::KubeflowApplication { " --apis kubeflow" } else { "" };
+                    return vec![format!("The CRDs are missing. Apply what `firesteel crds{option}` prints.")];
                 }
                 Err(error) => obstacles.push(format!("Its applications cannot be listed: {}", error.detail())),
             }

@@ -2,7 +2,7 @@
 //! writes once the shard is lost, and puts every reply in the cache.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::rc::Rc;
 
 use firesteel_k8s::slot::{Slot, Slots};
@@ -128,6 +128,23 @@ impl Requests for Context {
         let within = Query::within(&self.object.metadata.namespace, labels);
         let query = Query { fields: fields.into(), is_metadata_only: true, ..within };
         Ok(self.shared.client.list(resource, &query).await?.items)
+    }
+
+    async fn count_by_label(
+        &self,
+        resource: &Resource,
+        labels: &str,
+        key: &str,
+    ) -> Result<HashMap<String, usize>, Error> {
+        let query = Query { is_metadata_only: true, ..Query::within(&self.object.metadata.namespace, labels) };
+        let mut pages = Pages::new(&self.shared.client, resource, &query);
+        let mut counts = HashMap::new();
+        while let Some(page) = pages.next::<Object>().await? {
+            for value in page.items.iter().filter_map(|object| object.label(key)) {
+                *counts.entry(value.to_owned()).or_default() += 1;
+            }
+        }
+        Ok(counts)
     }
 
     async fn page<T: DeserializeOwned>(

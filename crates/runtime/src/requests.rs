@@ -3,6 +3,7 @@
 //! [`Context`](crate::Context) sends these for real. They are a trait so that a simulation can run
 //! the very code that performs steps in production.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -74,6 +75,14 @@ pub trait Requests {
 
     /// The same, with their labels and annotations.
     async fn list_metadata(&self, resource: &Resource, labels: &str, fields: &str) -> Result<Vec<Object>, Error>;
+
+    /// How many of the objects that a label selector matches have each value of the label `key`.
+    async fn count_by_label(
+        &self,
+        resource: &Resource,
+        labels: &str,
+        key: &str,
+    ) -> Result<HashMap<String, usize>, Error>;
 
     /// The first `limit` objects that a label and a field selector match.
     async fn page<T: DeserializeOwned>(

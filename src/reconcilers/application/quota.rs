@@ -15,27 +15,30 @@ use firesteel_runtime::Requests;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ResourceQuota;
 use tokio::sync::OnceCell;
+use tokio::time::Instant;
 
 const QUOTAS: Resource = Resource::new("v1", "ResourceQuota", "resourcequotas");
 const SHARED_FOR: Duration = Duration::from_secs(1);
 /// A reading takes longer as the line grows. Resting this many times as long keeps its share of the time the same.
 const REST_PER_READING: u32 = 3;
+const LONGEST_REST: Duration = Duration::from_secs(5);
 /// Bounds the length of a URL.
 const DRIVERS_PER_LIST: usize = 100;
 /// Bounds the memory that one namespace can take.
 const MOST_OBJECTS: u32 = 2000;
 const LIVE: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
-type Readings = HashMap<Rc<str>, Rc<OnceCell<Reading>>>;
+type Shared = Rc<OnceCell<Result<Reading, Error>>>;
 
 /// The reading of each namespace that is under way or fresh. One for every job would list a long line over and over.
 #[derive(Default)]
-pub struct Rooms(Rc<RefCell<Readings>>);
+pub struct Rooms(Rc<RefCell<HashMap<Rc<str>, Shared>>>);
 
 struct Reading {
     obstacles: Obstacles,
-    /// When another may begin.
-    rests_until: Timestamp,
+    ended: Instant,
+    /// How long a job that it does not know must wait before it begins another.
+    rest: Duration,
 }
 
 pub enum Turn {
@@ -59,31 +62,37 @@ impl Rooms {
         let shared = self.0.borrow().get(&job.metadata.namespace).cloned();
         if let Some(shared) = shared {
             let reading = self.fill(&shared, context).await?;
-            if reading.obstacles.contains_key(job.uid()) {
-                return reading.turn_of(job);
-            }
-            if context.now() < reading.rests_until {
-                return Ok(Turn::Unknown(reading.rests_until));
+            let age = reading.ended.elapsed();
+            match reading.obstacles.get(job.uid()) {
+                Some(Some(why)) => return Err(ReconcileError::NoRoom(why.clone())),
+                // An older job may have joined since, so leave to go does not last through a long rest.
+                Some(None) if age < SHARED_FOR => return Ok(Turn::Come),
+                None if age < reading.rest => return Ok(Turn::Unknown(context.now().plus(reading.rest - age))),
+                Some(None) | None => {}
             }
         }
         let own = Rc::default();
         self.0.borrow_mut().insert(job.metadata.namespace.clone(), Rc::clone(&own));
-        self.fill(&own, context).await?.turn_of(job)
+        match self.fill(&own, context).await?.obstacles.get(job.uid()) {
+            Some(Some(why)) => Err(ReconcileError::NoRoom(why.clone())),
+            Some(None) | None => Ok(Turn::Come),
+        }
     }
 
-    /// Makes the reading, or waits for the job that is making it.
-    async fn fill<'a>(&self, cell: &'a Rc<OnceCell<Reading>>, context: &impl Requests) -> Result<&'a Reading, Error> {
+    /// Makes the reading, or waits for the job that is making it. All who wait share its failure too.
+    async fn fill<'a>(&self, cell: &'a Shared, context: &impl Requests) -> Result<&'a Reading, Error> {
         let make = async || {
-            let began = context.now();
+            let began = Instant::now();
             let obstacles = read(context).await;
-            let rest = context.now().duration_since(began).unsigned_abs() * REST_PER_READING;
-            self.forget_after(rest.max(SHARED_FOR), context.object().metadata.namespace.clone(), cell.clone());
-            Ok(Reading { obstacles: obstacles?, rests_until: context.now().plus(rest) })
+            let rest = (began.elapsed() * REST_PER_READING).min(LONGEST_REST);
+            let kept_for = if obstacles.is_ok() { rest.max(SHARED_FOR) } else { Duration::ZERO };
+            self.forget_after(kept_for, context.object().metadata.namespace.clone(), cell.clone());
+            Ok(Reading { obstacles: obstacles?, ended: Instant::now(), rest })
         };
-        cell.get_or_try_init(make).await
+        cell.get_or_init(make).await.as_ref().map_err(Error::clone)
     }
 
-    fn forget_after(&self, wait: Duration, namespace: Rc<str>, cell: Rc<OnceCell<Reading>>) {
+    fn forget_after(&self, wait: Duration, namespace: Rc<str>, cell: Shared) {
         let readings = self.0.clone();
         tokio::task::spawn_local(async move {
             tokio::time::sleep(wait).await;
@@ -92,15 +101,6 @@ impl Rooms {
                 readings.remove(&namespace);
             }
         });
-    }
-}
-
-impl Reading {
-    fn turn_of(&self, job: &Object) -> Result<Turn, ReconcileError> {
-        match self.obstacles.get(job.uid()) {
-            Some(Some(why)) => Err(ReconcileError::NoRoom(why.clone())),
-            _ => Ok(Turn::Come),
-        }
     }
 }
 
@@ -116,25 +116,14 @@ async fn read(context: &impl Requests) -> Result<Obstacles, Error> {
     let mut drivers = Vec::from_iter(pods.into_iter().filter_map(|pod| Driver::read(pod, began).ok()));
     drivers.retain(|driver| room.meet(driver));
     for drivers in drivers.chunks(DRIVERS_PER_LIST) {
-        let created = count_executors(drivers, context).await?;
-        for driver in drivers {
-            room.expect(driver, created.get(driver.pod.uid()).copied().unwrap_or(0));
+        let ids = Vec::from_iter(drivers.iter().map(|driver| driver.pod.label(ATTEMPT_LABEL).unwrap_or_default()));
+        let executors = format!("{ATTEMPT_LABEL} in ({}),{}=executor", ids.join(","), keys::ROLE);
+        let created = context.count_by_label(&PODS, &executors, ATTEMPT_LABEL).await?;
+        for (driver, id) in drivers.iter().zip(ids) {
+            room.expect(driver, created.get(id).copied().unwrap_or(0));
         }
     }
     Ok(room.obstacles(&quotas(context).await?))
-}
-
-/// By the UID of their driver, which Spark makes their owner.
-async fn count_executors(drivers: &[Driver], context: &impl Requests) -> Result<HashMap<Box<str>, usize>, Error> {
-    let ids = Vec::from_iter(drivers.iter().filter_map(|driver| driver.pod.label(ATTEMPT_LABEL))).join(",");
-    let selector = format!("{ATTEMPT_LABEL} in ({ids}),{}=executor", keys::ROLE);
-    let mut counts = HashMap::new();
-    for executor in context.list_identities(&PODS, &selector, "").await? {
-        if let Some(driver) = executor.owner(&PODS) {
-            *counts.entry(driver.uid.clone()).or_default() += 1;
-        }
-    }
-    Ok(counts)
 }
 
 /// An install that may not read them waits only when the API server refuses the driver.

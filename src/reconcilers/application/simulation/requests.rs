@@ -2,6 +2,7 @@
 //! pods and the names of ConfigMaps, and accepts and forgets everything else.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use firesteel_k8s::json::apply_merge_patch;
@@ -63,6 +64,10 @@ impl Requests for Simulated<'_> {
 
     async fn list_metadata(&self, _: &Resource, _: &str, _: &str) -> Result<Vec<Object>, Error> {
         Ok(Vec::new())
+    }
+
+    async fn count_by_label(&self, _: &Resource, _: &str, _: &str) -> Result<HashMap<String, usize>, Error> {
+        Ok(HashMap::new())
     }
 
     /// The history is taken to be compacted, which is the harder case.
