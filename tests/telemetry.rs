@@ -57,6 +57,12 @@ async fn promtool_accepts_the_metrics_and_the_rules_and_dashboard_use_only_those
 }
 
 #[tokio::test]
+async fn the_alerts_about_jobs_fire_only_for_the_install_that_has_the_fault() {
+    let cases = repository().join("tests/alerts/jobs.yaml");
+    run(tool("linters").join("promtool"), None, &["test", "rules", cases.to_str().unwrap()], "").await.success();
+}
+
+#[tokio::test]
 async fn a_secret_in_a_spec_reaches_no_log_status_event_metric_or_span() {
     const CANARY: &str = "canary-f00d";
     let (world, (endpoint, spans)) = (World::new().await, collector(true).await);
