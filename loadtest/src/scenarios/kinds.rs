@@ -26,7 +26,8 @@ impl Kinds {
             let create = timer.create(|name| fixtures::cluster(name, 2));
             timer.time("clusters created", CLUSTERS, is_healthy, create).await?;
             let create = timer.create(fixtures::history_server);
-            timer.time("history servers created", HISTORY_SERVERS, |it, _| it["status"].is_object(), create).await?;
+            let is_observed = |it: &Value, _| it["status"]["observedGeneration"] == 1;
+            timer.time("history servers created", HISTORY_SERVERS, is_observed, create).await?;
             let create = timer.create(every_second);
             timer.time("schedules ticked", SCHEDULES, |it, _| it["status"]["lastRun"].is_object(), create).await?;
             delete(SCHEDULES).await?;
