@@ -2,7 +2,8 @@ TOOLS := deploy/local/tools.sh
 # The tests mostly wait on the API server, so many can share a core.
 TEST := cargo test --locked --workspace
 IGNORED := $(TEST) --test behaviour -- --ignored
-ON_NODE := deploy/local/on-node.sh $(IGNORED) --test-threads 2 real_node
+SOME_ON_NODE := deploy/local/on-node.sh $(IGNORED) --test-threads 2
+ON_NODE := $(SOME_ON_NODE) real_node
 
 # The newest of each is in deploy/local/env.sh.
 OLDEST_KUBERNETES := 1.30
@@ -27,12 +28,12 @@ test-heavy: ## A short burst, a short fault run, 1,000 namespaces, and the compa
 	@$(TOOLS) control-plane spark
 	$(IGNORED) --test-threads 1 load:: neighbours:: sockets:: spark_submit:: spark_executors::
 
-test-real-node: ## The newest and the oldest Spark on a real kubelet, where one can run
+test-real-node: ## The newest Spark, and a job of each API with the oldest, on a real kubelet where one can run
 	@$(ON_NODE)
-	@FIRESTEEL_SPARK=$(OLDEST_SPARK) $(ON_NODE) --skip guide
+	@FIRESTEEL_SPARK=$(OLDEST_SPARK) $(SOME_ON_NODE) real_node::pi_runs real_node_kubeflow::
 
-test-matrix: test-real-node ## Also the versions of Spark between them, and behaviour on the oldest Kubernetes
-	@set -e; for version in $(OTHER_SPARKS); do FIRESTEEL_SPARK=$$version $(ON_NODE) --skip guide; done
+test-matrix: test-real-node ## Also every test with each older Spark, and behaviour on the oldest Kubernetes
+	@set -e; for version in $(OLDEST_SPARK) $(OTHER_SPARKS); do FIRESTEEL_SPARK=$$version $(ON_NODE) --skip guide; done
 	@$(MAKE) test-oldest-kubernetes
 
 test-oldest-kubernetes:
